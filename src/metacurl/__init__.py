@@ -1,0 +1,1 @@
+"""Steer populations in a world that changes."""
