@@ -1,0 +1,180 @@
+"""The built-in objectives. Each copies its arrays, so later changes to them have no effect."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metacurl.errors import InputError
+from metacurl.model import validation as check
+from metacurl.model.layout import compact, inner, outer
+from metacurl.model.validation import Floats, Shape
+from metacurl.objectives.base import Objective, Structured, as_objective
+from metacurl.objectives.terms import Features, Form, Marginal, Term
+
+SMALLEST_MASS = 1e-30  # logarithms stop here, so that gradients are finite where no mass goes
+
+
+def _over(over: str) -> str:
+    if over not in ("states", "pairs"):
+        raise InputError(f"over must be 'states' or 'pairs', not {over!r}")
+    return over
+
+
+class Linear(Structured):
+    """<cost, mu>: ordinary reinforcement learning. `cost` broadcasts to [N, X, A]."""
+
+    linear = True
+
+    def __init__(self, cost: ArrayLike) -> None:
+        given = check.as_finite(cost, "cost")
+        self._shape = given.shape
+        self._table = outer(np.array(outer(compact(given)), order="C"))
+
+    def build(self, shape: Shape) -> Form:
+        check.require_broadcast(self._shape, shape, "cost")
+
+        def total(costs: Floats, slope: Floats) -> float:
+            slope.fill(1.0)
+            return costs.sum()
+
+        return Form([Term(Features(shape, self._table[:, None]), total, linear=True)])
+
+
+class Tracking(Structured):
+    """The sum over n and k of (<features[k], mu[n]> - target[n, k]) ** 2: mean-field control.
+
+    `features` is [X, A] or [K, X, A], and `target` a number, [N] or [N, K]. `weights`, shaped
+    like a target, scales each square.
+    """
+
+    def __init__(self, features: ArrayLike, target: ArrayLike, weights: ArrayLike = 1.0) -> None:
+        given = check.as_finite(features, "features")
+        if given.ndim not in (2, 3) or not given.size:
+            raise InputError(f"features has shape {given.shape}, but must be [X, A] or [K, X, A]")
+        self.features = given.reshape(-1, *given.shape[-2:]).copy()
+        self.target = check.as_finite(target, "target").copy()
+        self.weights = check.as_nonnegative(weights, "weights").copy()
+
+    def build(self, shape: Shape) -> Form:
+        check.require_broadcast(self.features.shape[1:], shape, "each feature")
+        reading = Features(shape, self.features[None])
+        target = per_step(self.target, reading.shape, "target")
+        doubled = 2 * per_step(self.weights, reading.shape, "weights")
+
+        def squares(readings: Floats, slope: Floats) -> float:
+            errors = readings - target
+            return 0.5 * np.vdot(errors, np.multiply(errors, doubled, out=slope))
+
+        return Form([Term(reading, squares)])
+
+
+def per_step(values: Floats, shape: tuple[int, ...], name: str) -> Floats:
+    """A number, [N] or [N, K], spread out to [N, K]."""
+    if values.ndim and values.shape not in ((shape[0], 1), (1, shape[1])):
+        check.require_shape(values, name, N=shape[:1], NK=shape)
+    return np.broadcast_to(values[:, None] if values.ndim == 1 else values, shape).copy()
+
+
+def _entropy(mass: Floats, slope: Floats) -> float:
+    np.log(np.maximum(mass, SMALLEST_MASS, out=slope), out=slope)
+    value = np.vdot(mass, slope)
+    slope += 1.0
+    return value
+
+
+class NegativeEntropy(Structured):
+    """The sum of p log p over steps and "states" or "pairs": exploration."""
+
+    def __init__(self, over: Literal["states", "pairs"] = "states") -> None:
+        self.over = _over(over)
+
+    def build(self, shape: Shape) -> Form:
+        return Form([Term(Marginal(shape, self.over), _entropy)])
+
+    def __repr__(self) -> str:
+        return f"NegativeEntropy(over={self.over!r})"
+
+
+class KL(Structured):
+    """The sum of mu log(mu / target) over pairs: imitation. `target` broadcasts to [N, X, A].
+
+    It is infinite if mass falls where the target is 0; `solve` keeps clear of such pairs.
+    """
+
+    def __init__(self, target: ArrayLike) -> None:
+        self.target = check.as_nonnegative(target, "target").copy()
+
+    def build(self, shape: Shape) -> Form:
+        check.require_broadcast(self.target.shape, shape, "target")
+        target = compact(self.target)
+        log_target = inner(np.log(np.where(target > 0, target, SMALLEST_MASS)))
+        zeros = None if target.all() else np.broadcast_to(target == 0, shape)
+        zero_cells = np.empty(0, np.int64) if zeros is None else np.flatnonzero(outer(zeros))
+
+        def divergence(mass: Floats, slope: Floats) -> float:
+            np.log(np.maximum(mass, SMALLEST_MASS, out=slope), out=slope)
+            slope -= log_target
+            value = np.vdot(mass, slope)
+            slope += 1.0
+            return np.inf if mass.ravel()[zero_cells].max(initial=0) > SMALLEST_MASS else value
+
+        return Form([Term(Marginal(shape, "pairs"), divergence, infinite=zeros)])
+
+
+def Bregman(objective: Objective, target: ArrayLike) -> Objective:
+    """F(mu) - F(target) - <grad F(target), mu - target>, for an occupancy `target` [N, X, A]."""
+    generator, point = as_objective(objective), check.as_nonnegative(target, "target")
+    slope = np.broadcast_to(generator.gradient(point), point.shape)
+    return generator - Linear(slope) + (float(np.vdot(slope, point)) - generator.value(point))
+
+
+class PotentialGame(Structured):
+    """The potential of a mean-field game in which a crowd makes a state, or a pair, costly.
+
+    Each agent pays `crowd_cost(mass)`, which must rise with the mass, and `potential` is its
+    antiderivative. Both act on each entry of [N, X], or of [N, X, A] over "pairs". Add `Linear`
+    for costs that do not depend on the crowd. The minimiser is the Nash equilibrium, and `gap`
+    is a policy's exploitability.
+    """
+
+    def __init__(
+        self,
+        potential: Callable[[Floats], ArrayLike],
+        crowd_cost: Callable[[Floats], ArrayLike],
+        over: Literal["states", "pairs"] = "states",
+    ) -> None:
+        self.potential, self.crowd_cost, self.over = potential, crowd_cost, _over(over)
+
+    def build(self, shape: Shape) -> Form:
+        def indexed(array: Floats) -> Floats:
+            return array[:, 0] if self.over == "states" else outer(array)
+
+        def function(mass: Floats, slope: Floats) -> float:
+            crowd = check.frozen(indexed(mass))
+            costs = check.as_finite(self.crowd_cost(crowd), "crowd_cost")
+            check.require_shape(costs, "crowd_cost", **{"NXA"[: crowd.ndim]: crowd.shape})
+            indexed(slope)[...] = costs
+            return check.as_finite(self.potential(crowd), "potential").sum()
+
+        return Form([Term(Marginal(shape, self.over), function)])
+
+
+class Congestion(Structured):
+    """The potential game in which each agent pays `strength` times the mass in its state.
+
+    The potential is the sum of strength * rho ** 2 / 2, and `strength` broadcasts to [N, X].
+    """
+
+    def __init__(self, strength: ArrayLike = 1.0) -> None:
+        self.strength = check.as_nonnegative(strength, "strength").copy()
+
+    def build(self, shape: Shape) -> Form:
+        check.require_broadcast((*self.strength.shape, 1), shape, "strength[..., None]")
+        strength = inner(compact(self.strength[..., None]))
+
+        def function(mass: Floats, slope: Floats) -> float:
+            return 0.5 * np.vdot(mass, np.multiply(mass, strength, out=slope))
+
+        return Form([Term(Marginal(shape, "states"), function)])

@@ -1,0 +1,116 @@
+"""The structure of an objective: convex functions of linear readings of the occupancy.
+
+The solver works on the readings, which are far smaller than [N, X, A] for most objectives.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from metacurl.model.layout import Flow, Layer, inner
+from metacurl.model.validation import Bools, Floats, Shape
+
+_ONE = np.ones((1, 1))
+_MANY_FEATURES = 8  # beyond it, one matrix product beats adding features inside the sweep
+
+
+class Reading(Protocol):
+    """A linear map from occupancies, and its transpose."""
+
+    shape: tuple[int, ...]
+
+    def read(self, flow: Flow) -> Floats: ...
+
+    def layer(self, slope: Floats) -> Layer: ...
+
+
+class Marginal:
+    """The mass on each state, [N, 1, X], or on each pair, [N, A, X]."""
+
+    def __init__(self, shape: Shape, over: str) -> None:
+        self.by_state = over == "states"
+        self.shape: tuple[int, ...] = shape[0], 1 if self.by_state else shape[2], shape[1]
+
+    def read(self, flow: Flow) -> Floats:
+        return flow.states[:, None] if self.by_state else flow.pairs
+
+    def layer(self, slope: Floats) -> Layer:
+        return Layer(slope[:, None], _ONE)
+
+
+class Features:
+    """<features[n, k], mu[n]> as [N, K], for features [N or 1, K, X or 1, A or 1]."""
+
+    def __init__(self, shape: Shape, features: Floats) -> None:
+        if (features == features[..., :1]).all():
+            features = features[..., :1]
+        spread = (*features.shape[:2], shape[1], features.shape[3])
+        self.tables = inner(
+            np.broadcast_to(features, spread) if spread != features.shape else features
+        )
+        self.shape: tuple[int, ...] = shape[0], features.shape[1]
+        self._matrices = self.tables.reshape(*features.shape[:2], -1)
+        self._many = len(features) == 1 and self.shape[1] > _MANY_FEATURES
+        self._matrix = self._matrices[0]
+        if self._many and np.count_nonzero(features) < features.size / 8:
+            self._matrix = sparse.csr_array(self._matrix)
+
+    def read(self, flow: Flow) -> Floats:
+        mass = flow.states if self.tables.shape[2] == 1 else flow.pairs.reshape(self.shape[0], -1)
+        if self._many:
+            return (self._matrix @ mass.T).T
+        return np.vecdot(self._matrices, mass[:, None])
+
+    def layer(self, slope: Floats) -> Layer:
+        if not self._many:
+            return Layer(self.tables, slope)
+        cost = np.ascontiguousarray(slope @ self._matrix)
+        return Layer(cost.reshape(len(slope), 1, *self.tables.shape[2:]), _ONE)
+
+
+@dataclass(frozen=True)
+class Term:
+    """weight * function(reading), where `function(reading, slope)` also fills in its gradient."""
+
+    reading: Reading
+    function: Callable[[Floats, Floats], float]
+    weight: float = 1.0
+    linear: bool = False
+    infinite: Bools | None = None  # pairs, [N, X, A], on which any mass costs without limit
+
+
+class Form:
+    """An objective, less its constant, as a function of one flat vector of readings."""
+
+    def __init__(self, terms: Sequence[Term], constant: float = 0.0) -> None:
+        self.terms, self.constant = tuple(terms), constant
+        ends = np.cumsum([0, *(np.prod(term.reading.shape) for term in terms)]).tolist()
+        self.size = ends[-1]
+        self._parts = [(t, slice(*span)) for t, span in zip(terms, pairwise(ends), strict=True)]
+        self.linear = all(term.linear for term in terms)
+
+    def read(self, flow: Flow) -> Floats:
+        readings = np.empty(self.size)
+        for term, span in self._parts:
+            readings[span].reshape(term.reading.shape)[...] = term.reading.read(flow)
+        return readings
+
+    def evaluate(self, readings: Floats) -> tuple[float, Floats]:
+        """The value, and its gradient with respect to the readings."""
+        value, slope = 0.0, np.empty(self.size)
+        for term, span in self._parts:
+            shape = term.reading.shape
+            value += term.weight * term.function(
+                readings[span].reshape(shape), slope[span].reshape(shape)
+            )
+            if term.weight != 1.0:
+                slope[span] *= term.weight
+        return float(value), slope
+
+    def cost(self, slope: Floats) -> list[Layer]:
+        """The cost c with <c, mu> = <slope, read(mu)>. It may share memory with `slope`."""
+        return [t.reading.layer(slope[span].reshape(t.reading.shape)) for t, span in self._parts]
