@@ -50,10 +50,7 @@ class Tracking(Structured):
     """
 
     def __init__(self, features: ArrayLike, target: ArrayLike, weights: ArrayLike = 1.0) -> None:
-        given = check.as_finite(features, "features")
-        if given.ndim not in (2, 3) or not given.size:
-            raise InputError(f"features has shape {given.shape}, but must be [X, A] or [K, X, A]")
-        self.features = given.reshape(-1, *given.shape[-2:]).copy()
+        self.features = as_features(features)
         self.target = check.as_finite(target, "target").copy()
         self.weights = check.as_nonnegative(weights, "weights").copy()
 
@@ -68,6 +65,14 @@ class Tracking(Structured):
             return 0.5 * np.vdot(errors, np.multiply(errors, doubled, out=slope))
 
         return Form([Term(reading, squares)])
+
+
+def as_features(features: ArrayLike) -> Floats:
+    """[X, A] or [K, X, A] as a new array [K, X, A]."""
+    given = check.as_finite(features, "features")
+    if given.ndim not in (2, 3) or not given.size:
+        raise InputError(f"features has shape {given.shape}, but must be [X, A] or [K, X, A]")
+    return given.reshape(-1, *given.shape[-2:]).copy()
 
 
 def per_step(values: Floats, shape: tuple[int, ...], name: str) -> Floats:

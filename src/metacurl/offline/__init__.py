@@ -1,1 +1,19 @@
-"""Solving a known model."""
+"""Solving a known model: `solve`, its certificate, and limits."""
+
+from metacurl.offline.constraints import Budget, Constraint, Limit
+from metacurl.offline.solution import ConvergenceError, InfeasibleError, Solution
+from metacurl.offline.solver import gap, improve, mirror_descent, project, solve
+
+__all__ = [
+    "Budget",
+    "Constraint",
+    "ConvergenceError",
+    "InfeasibleError",
+    "Limit",
+    "Solution",
+    "gap",
+    "improve",
+    "mirror_descent",
+    "project",
+    "solve",
+]

@@ -1,0 +1,74 @@
+"""Linear limits on the occupancy."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metacurl.errors import InputError
+from metacurl.model import validation as check
+from metacurl.model.layout import Flow, Layer, compact
+from metacurl.model.validation import Floats, Shape
+from metacurl.objectives.builtin import as_features, per_step
+from metacurl.objectives.terms import Features, Reading
+
+
+class Limit:
+    """<features[k], mu[n]> <= at_most[n, k] at every step, such as a cap on power.
+
+    `features` is [X, A] or [K, X, A], and `at_most` a number, [N] or [N, K]; infinity lifts the
+    limit at a step. For a lower limit, negate both. Its prices are [N], or [N, K].
+    """
+
+    def __init__(self, features: ArrayLike, at_most: ArrayLike, name: str | None = None) -> None:
+        self.features, self.name = as_features(features), name
+        self.at_most = check.as_numbers(at_most, "at_most").astype(np.float64)
+        check.as_finite(np.where(self.at_most == np.inf, 0, self.at_most), "at_most")
+        self.price_shape = (-1,) if np.ndim(features) == 2 else (-1, len(self.features))
+
+    def bind(self, shape: Shape) -> tuple[Reading, Floats, Floats]:
+        """The reading, its bound, and the most that it can vary."""
+        check.require_broadcast(self.features.shape[1:], shape, "each feature")
+        reading = Features(shape, self.features[None])
+        spread = np.broadcast_to(np.ptp(self.features, axis=(1, 2)), reading.shape)
+        return reading, per_step(self.at_most, reading.shape, "at_most"), spread
+
+
+class Budget:
+    """<cost, mu> <= at_most over the whole episode, such as a risk budget.
+
+    `cost` broadcasts to [N, X, A]. Its price is one number.
+    """
+
+    price_shape = ()
+
+    def __init__(self, cost: ArrayLike, at_most: float, name: str | None = None) -> None:
+        self.cost, self.name = check.as_finite(cost, "cost").copy(), name
+        self.at_most = check.as_finite(at_most, "at_most").copy()
+        if self.at_most.ndim:
+            raise InputError("a Budget's at_most is one number; use Limit for one at each step")
+
+    def bind(self, shape: Shape) -> tuple[Reading, Floats, Floats]:
+        """The reading, its bound, and the most that it can vary."""
+        check.require_broadcast(self.cost.shape, shape, "cost")
+        cost = compact(self.cost)
+        spread = np.ptp(cost, axis=(1, 2)).mean(keepdims=True) * shape[0]
+        return _Total(Features(shape, cost[:, None])), self.at_most.reshape(1), spread
+
+
+Constraint: TypeAlias = Limit | Budget
+
+
+class _Total:
+    """One feature, summed over the steps."""
+
+    shape: tuple[int, ...] = (1,)
+
+    def __init__(self, each_step: Features) -> None:
+        self.each_step = each_step
+
+    def read(self, flow: Flow) -> Floats:
+        return self.each_step.read(flow).sum(axis=0)
+
+    def layer(self, slope: Floats) -> Layer:
+        return self.each_step.layer(slope[None])

@@ -1,0 +1,162 @@
+"""Solving a known model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metacurl.errors import InputError
+from metacurl.model import MDP, BestResponse, sweeps
+from metacurl.model import validation as check
+from metacurl.model.layout import Flow, outer
+from metacurl.model.validation import Floats
+from metacurl.objectives import KL, Objective, as_objective
+from metacurl.objectives.terms import Form
+from metacurl.offline.constraints import Constraint
+from metacurl.offline.feasibility import finite_part, refuse_if_infeasible
+from metacurl.offline.lagrangian import Lagrangian
+from metacurl.offline.search import Search, least_cost
+from metacurl.offline.solution import ConvergenceError, Solution
+
+MAX_ITERATIONS = 20_000
+_WARM_FLOOR = 1e-6  # an action that the warm start rules out can still be found again
+
+
+def solve(
+    mdp: MDP,
+    objective: Objective,
+    tolerance: float = 1e-4,
+    *,
+    constraints: Sequence[Constraint] = (),
+    warm_start: Solution | ArrayLike | None = None,
+    max_iterations: int = MAX_ITERATIONS,
+) -> Solution:
+    """Minimise a convex objective over the occupancies of an MDP, with a certified gap.
+
+    It stops when gap <= tolerance * (the uniform policy's value - the best lower bound), or the
+    gap is down to rounding, and each limit holds to the same relative tolerance. A linear
+    objective without limits is solved exactly, in one sweep. `warm_start` is a policy, or the
+    solution of a similar problem.
+
+    >>> import metacurl as mc
+    >>> coin = mc.MDP.from_kernel([[[1], [1]]], horizon=1, initial=0)
+    >>> mc.solve(coin, mc.objectives.Tracking([[0, 1]], 0.25), 1e-9).policy.round(3).tolist()
+    [[[0.75, 0.25]]]
+    """
+    iterations = check.as_size(max_iterations, "max_iterations")
+    tolerance = float(check.as_nonnegative(tolerance, "tolerance"))
+    search = _begin(mdp, objective, constraints, warm_start, 1.0)
+    if isinstance(search, Solution):
+        return search
+    if search.run(tolerance, iterations):
+        return search.solution()
+    refuse_if_infeasible(search)
+    best = search.solution()
+    raise ConvergenceError(
+        f"{best!r} has not reached the gap of {search.wanted:.2g} that tolerance={tolerance:g} "
+        "asks for, within its limits. Raise tolerance or max_iterations, or take this error's "
+        ".solution. A custom objective must be convex and smooth: see check_objective",
+        best,
+    )
+
+
+def improve(
+    mdp: MDP,
+    objective: Objective,
+    *,
+    iterations: int = 30,
+    warm_start: Solution | ArrayLike | None = None,
+    flatten: float = 0.9,
+    constraints: Sequence[Constraint] = (),
+    tolerance: float = 1e-4,
+) -> Solution:
+    """`solve` on a budget: the best that `iterations` give, from warm_start ** flatten.
+
+    With limits, it goes on until they hold.
+    """
+    search = _begin(mdp, objective, constraints, warm_start, flatten)
+    if isinstance(search, Solution):
+        return search
+    search.run(tolerance, check.as_size(iterations, "iterations"))
+    while not (search.within_limits or search.infeasible or search.iterations >= MAX_ITERATIONS):
+        search.run(tolerance, search.iterations + 12)
+    refuse_if_infeasible(search)
+    if not search.within_limits:
+        raise ConvergenceError("the limits leave too little room; loosen them", search.solution())
+    return search.solution()
+
+
+def project(mdp: MDP, policy: ArrayLike, constraints: Sequence[Constraint]) -> Floats:
+    """The policy itself if it meets the limits, or else one with a nearby occupancy that does."""
+    chances = mdp.checked_policy(policy)
+    flow, limits = sweeps.forward(mdp, chances), Lagrangian(Form([]), constraints, mdp.shape)
+    if not limits.excess(limits.form.read(flow)).any():
+        return outer(np.broadcast_to(chances, flow.pairs.shape).copy())
+    nearness = KL(outer(flow.pairs + 1e-3 * sweeps.forward(mdp, mdp.uniform).pairs) + 1e-20)
+    return improve(mdp, nearness, warm_start=policy, constraints=constraints).policy
+
+
+def gap(mdp: MDP, objective: Objective, policy: ArrayLike) -> float:
+    """<grad F(mu), mu> - the least <grad F(mu), mu'>: a bound on F(mu) - min F.
+
+    In a potential mean-field game it is the policy's exploitability.
+    """
+    form = _form(mdp, objective)
+    readings = form.read(sweeps.forward(mdp, mdp.checked_policy(policy)))
+    value, slope = form.evaluate(readings)
+    if value == np.inf:
+        return value
+    return max(float(slope @ readings) - least_cost(finite_part(mdp, form), form.cost(slope)), 0.0)
+
+
+def mirror_descent(
+    mdp: MDP,
+    objective: Objective,
+    *,
+    learning_rate: float,
+    iterations: int,
+    policy: ArrayLike | None = None,
+) -> Floats:
+    """Plain MD-CURL: the policy after mirror steps at a fixed rate, from the uniform policy."""
+    form, rate = _form(mdp, objective), check.as_positive(learning_rate, "learning_rate")
+    start = mdp.uniform if policy is None else mdp.checked_policy(policy)
+    prior = [] if policy is None else [sweeps.prior_layer(start)]
+    total, flow = np.zeros(form.size), Flow.empty(mdp.shape)
+    current = np.broadcast_to(start, flow.pairs.shape).copy()
+    for _ in range(check.as_size(iterations, "iterations")):
+        total += rate * form.evaluate(form.read(sweeps.forward(mdp, current, flow)))[1]
+        sweeps.mirror(mdp, prior + form.cost(total), current)
+    return outer(current)
+
+
+def _form(mdp: MDP, objective: Objective) -> Form:
+    if not isinstance(mdp, MDP):
+        raise InputError(
+            f"mdp must be an MDP, not {type(mdp).__name__}; see Dynamics.with_noise(law)"
+        )
+    return as_objective(objective).form(mdp.shape)
+
+
+def _begin(
+    mdp: MDP,
+    objective: Objective,
+    constraints: Sequence[Constraint],
+    warm_start: Solution | ArrayLike | None,
+    flatten: float,
+) -> Search | Solution:
+    function = Lagrangian(_form(mdp, objective), constraints, mdp.shape)
+    prior = []
+    if warm_start is not None:
+        policy = warm_start.policy if isinstance(warm_start, Solution) else warm_start
+        prior = [sweeps.prior_layer(mdp.checked_policy(policy, "warm_start"), flatten, _WARM_FLOOR)]
+    if function.objective.linear and not function.constraints:
+        return _solve_linear(mdp, function.objective)
+    return Search(finite_part(mdp, function.objective), function, prior)
+
+
+def _solve_linear(mdp: MDP, form: Form) -> Solution:
+    actions, values = sweeps.best_response(mdp, form.cost(form.evaluate(np.zeros(form.size))[1]))
+    value = float(values[0] @ mdp.initial) + form.constant
+    policy = BestResponse(actions, values, value, mdp.actions).policy
+    occupancy = outer(sweeps.forward(mdp, outer(policy)).pairs)
+    return Solution(policy, occupancy, value, 0.0, 1, np.array([[1, value, 0.0]]))
