@@ -1,0 +1,69 @@
+"""Giving each baseline its best setting for one scenario, in hindsight."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from metacurl.errors import InputError
+from metacurl.study.baselines import Replanner, WindowedLearner, WindowedMDCURL
+from metacurl.study.problem import Scenario
+from metacurl.study.runner import Run, run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+WINDOWS = (2, 8, 32, None)
+RATES = tuple(2.0**power for power in range(-6, 7))
+BASELINES = ("greedy", "replan", "replan-forecast")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Tuning:
+    """The runs of every setting of each baseline, judged after `warm_up` episodes."""
+
+    runs: dict[str, tuple[Run, ...]]
+    warm_up: int
+
+    def best(self, *baselines: str) -> Run:
+        """The run of least loss among these baselines, or among all that were tuned."""
+        for name in set(baselines) - set(self.runs):
+            raise InputError(f"{name!r} was not tuned; choose from {', '.join(self.runs)}")
+        runs = (each for name in baselines or self.runs for each in self.runs[name])
+        return min(runs, key=lambda each: each.losses[self.warm_up :].sum())
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each setting, with its total regret after the warm-up."""
+        import pandas as pd
+
+        rows = [
+            (name, each.name, each.total_regret(warm_up=self.warm_up))
+            for name, runs in self.runs.items()
+            for each in runs
+        ]
+        return pd.DataFrame(rows, columns=["baseline", "setting", "regret"])
+
+    def __repr__(self) -> str:
+        return f"Tuning({', '.join(f'{name}: {self.best(name).name}' for name in self.runs)})"
+
+
+def tune(scenario: Scenario, *baselines: str, warm_up: int = 16) -> Tuning:
+    """Run every setting of these `BASELINES`, or of all that the scenario allows.
+
+    A scenario no longer than `warm_up` is judged on all its episodes.
+    """
+    names = baselines or BASELINES[: 2 + scenario.has_forecasts]
+    for name in set(names) - set(BASELINES):
+        raise InputError(f"there is no baseline {name!r}; choose from {', '.join(BASELINES)}")
+    runs = {name: tuple(_runs(name, scenario)) for name in names}
+    return Tuning(runs, warm_up if len(scenario) > warm_up else 0)
+
+
+def _runs(baseline: str, scenario: Scenario) -> Iterator[Run]:
+    dynamics, forecasts = scenario.dynamics, baseline == "replan-forecast"
+    learners: list[WindowedLearner] = (
+        [WindowedMDCURL(dynamics, rate, window) for window in WINDOWS for rate in RATES]
+        if baseline == "greedy"
+        else [Replanner(dynamics, window) for window in WINDOWS]
+    )
+    for learner in learners:
+        yield run(learner, scenario, forecasts=forecasts, record=False, name=repr(learner))
