@@ -92,8 +92,7 @@ class Dynamics(Space):
         """
         sizes = {"horizon": horizon, "states": states, "actions": actions, "outcomes": outcomes}
         shape = tuple(check.as_size(size, name) for name, size in sizes.items())
-        mask = Space((horizon, states, actions), initial, allowed).allowed
-        used = mask.reshape(-1, states, actions).any(axis=0)
+        used = Space((horizon, states, actions), initial, allowed).ever_allowed
         shape = shape if changes_with_step else shape[1:]
         table = [step(*at) if used[at[-3:-1]] else at[-3] for at in product(*map(range, shape))]
         return cls(check.as_numbers(table, "successors").reshape(shape), horizon, initial, allowed)
@@ -256,7 +255,7 @@ def _require_complete(
     shape = space.states * space.actions, outcomes + 1
     sums = sparse.csr_array((share, (pair, outcome)), shape)
     noisy, certain = sums[:, :-1], sums[:, [-1]].toarray().ravel()
-    used = space.allowed.reshape(-1, shape[0]).any(axis=0)
+    used = space.ever_allowed.ravel()
     for extreme in (noisy.min(axis=1), noisy.max(axis=1)):
         total = np.where(used, certain + extreme.toarray().ravel(), 1.0).reshape(space.shape[1:])
         cause = "has shares that sum to {} under some outcome, but must sum to 1"

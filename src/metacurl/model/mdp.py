@@ -67,8 +67,7 @@ class MDP(Space):
         pairs, states = matrices[0].shape
         steps = check.as_horizon(horizon, len(matrices) if varies else None, "kernel")
         space = Space((steps, states, pairs // states), initial, allowed)
-        used = np.broadcast_to(space.allowed, space.shape) if varies else space.allowed
-        used = used if varies else used.reshape(-1, states, space.actions).any(axis=0)[None]
+        used = np.broadcast_to(space.allowed, space.shape) if varies else space.ever_allowed[None]
         tables, weights = [], []
         for step, matrix in enumerate(matrices):
             _normalise(matrix, used[step], f"kernel[{step}, " if varies else "kernel[")

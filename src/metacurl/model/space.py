@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from metacurl.errors import InputError
 from metacurl.model import validation as check
 from metacurl.model.layout import Layer, inner, outer
-from metacurl.model.validation import Floats, Shape
+from metacurl.model.validation import Bools, Floats, Shape
 
 MOST_PAIRS = 2**30  # steps x states x actions: 8 GiB for each policy or occupancy
 
@@ -35,6 +35,11 @@ class Space:
         other = copy.copy(self)
         other.initial = check.as_initial(initial, self.states)
         return other
+
+    @property
+    def ever_allowed(self) -> Bools:
+        """[X, A]: the pairs that are allowed at some step."""
+        return np.logical_or.reduce(self.allowed.reshape(-1, self.states, self.actions))
 
     @cached_property
     def uniform(self) -> Floats:

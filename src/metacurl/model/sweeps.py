@@ -58,7 +58,7 @@ def _backward(mdp: "MDP", cost: Sequence[Layer], policy: Floats, choices: Ints) 
 def mirror(mdp: "MDP", cost: Sequence[Layer], out: Floats) -> Floats:
     """Write the policy proportional to exp(-Q) into `out`, and return the soft values [N, X].
 
-    A prior policy enters as one more layer of the cost: see `prior_layer`.
+    A prior policy enters as one more layer of the cost: see `prior_layer` and `uniform_prior`.
     """
     return _backward(mdp, cost, out, _NO_CHOICES)
 
@@ -74,3 +74,10 @@ def prior_layer(policy: Floats, power: float = 1.0, floor: float = 0.0) -> Layer
     with np.errstate(divide="ignore"):
         logarithm = np.log(np.maximum(policy, floor) if floor else policy)
     return Layer(logarithm[:, None], np.full((1, 1), -power))
+
+
+def uniform_prior(mdp: "MDP") -> list[Layer]:
+    """The uniform policy as a prior. It matters only where states differ in their choices."""
+    if not mdp.forbidden:
+        return []
+    return [Layer.of(np.log(np.sum(mdp.allowed, axis=-1, keepdims=True)), mdp.states)]

@@ -84,7 +84,7 @@ def per_step(values: Floats, shape: tuple[int, ...], name: str) -> Floats:
 
 def _entropy(mass: Floats, slope: Floats) -> float:
     np.log(np.maximum(mass, SMALLEST_MASS, out=slope), out=slope)
-    value = np.vdot(mass, slope)
+    value = float(np.vdot(mass, slope))
     slope += 1.0
     return value
 
@@ -121,7 +121,7 @@ class KL(Structured):
         def divergence(mass: Floats, slope: Floats) -> float:
             np.log(np.maximum(mass, SMALLEST_MASS, out=slope), out=slope)
             slope -= log_target
-            value = np.vdot(mass, slope)
+            value = float(np.vdot(mass, slope))
             slope += 1.0
             return np.inf if mass.ravel()[zero_cells].max(initial=0) > SMALLEST_MASS else value
 

@@ -32,7 +32,7 @@ def check_objective(objective: Objective, mdp: MDP, *, trials: int = 20, seed: i
         if abs(claimed - measured) > 1e-4 * scale + rounding / _STEP:
             raise InputError(
                 f"the gradient does not match the value: along a random direction it gives a "
-                f"slope of {claimed:.6g}, and finite differences give {measured:.6g} (trial {trial})"
+                f"slope of {claimed:.6g}, and finite differences {measured:.6g} (trial {trial})"
             )
         below = max(values[2] + claimed / 2 - values[4], values[2] - claimed / 2 - values[0])
         if below > 1e-9 * scale + rounding:

@@ -22,7 +22,8 @@ class Descent:
     """The state of the method. `pairs` is the occupancy so far, and `point` its readings."""
 
     def __init__(self, mdp: MDP, function: Lagrangian, prior: Sequence[Layer]) -> None:
-        self.mdp, self.function, self._prior = mdp, function, list(prior)
+        self.mdp, self.function = mdp, function
+        self._prior = list(prior) or sweeps.uniform_prior(mdp)
         self._flow = Flow.empty(mdp.shape)
         self._policy = np.empty_like(self._flow.pairs)
         self._total = np.zeros(function.form.size)

@@ -66,10 +66,10 @@ class Lagrangian:
     def tangent(self, readings: Floats, prices: Floats) -> tuple[Floats, float]:
         """(slope, offset) of a plane that lies below the objective wherever the limits hold."""
         value, slope = self.objective.evaluate(readings)
-        offset = value - slope @ readings[: len(slope)]
+        offset = value - float(slope @ readings[: len(slope)])
         if not self.constraints:
             return slope, offset
-        return np.concatenate((slope, prices)), offset - prices @ self._finite
+        return np.concatenate((slope, prices)), offset - float(prices @ self._finite)
 
 
 def _zero(readings: Floats, slope: Floats) -> float:

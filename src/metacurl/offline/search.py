@@ -76,12 +76,13 @@ class Search:
             )
         self.history.append((self.iterations, self.value, max(self.value - self.lower, 0.0)))
         # The uniform policy may break the limits, and is then charged their prices.
-        reach = self.uniform_value + self.prices @ function.excess(self.uniform) - self.lower
+        reach = self.uniform_value + float(self.prices @ function.excess(self.uniform)) - self.lower
         self.wanted = max(tolerance * reach, self._rounding)
         excess = function.excess(descent.point)
         self.within_limits = bool((excess <= max(tolerance, 1e-12) * function.units).all())
         return (
-            self.within_limits and max(self.value - self.lower, self.prices @ excess) <= self.wanted
+            self.within_limits
+            and max(self.value - self.lower, float(self.prices @ excess)) <= self.wanted
         )
 
     def _reprice(self) -> None:

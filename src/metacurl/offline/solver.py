@@ -120,7 +120,7 @@ def mirror_descent(
     """Plain MD-CURL: the policy after mirror steps at a fixed rate, from the uniform policy."""
     form, rate = _form(mdp, objective), check.as_positive(learning_rate, "learning_rate")
     start = mdp.uniform if policy is None else mdp.checked_policy(policy)
-    prior = [] if policy is None else [sweeps.prior_layer(start)]
+    prior = sweeps.uniform_prior(mdp) if policy is None else [sweeps.prior_layer(start)]
     total, flow = np.zeros(form.size), Flow.empty(mdp.shape)
     current = np.broadcast_to(start, flow.pairs.shape).copy()
     for _ in range(check.as_size(iterations, "iterations")):
