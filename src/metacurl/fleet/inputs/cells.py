@@ -111,7 +111,8 @@ def is_blank(cells: Cells) -> np.ndarray:
 def fingerprint(cells: Cells) -> np.ndarray:
     """A hash of each cell, which is 0 for a blank one."""
     if not isinstance(cells, np.ndarray):
-        hashes = pd.util.hash_pandas_object(cells.astype(str), index=False).to_numpy()
+        hashable = cells.astype(str) if cells.dtype == object else cells
+        hashes = pd.util.hash_pandas_object(hashable, index=False).to_numpy()
         return np.where(is_blank(cells), 0, hashes)
     hashes = np.zeros(len(cells), np.uint64)
     for word in _words(cells)[::-1]:  # the padding comes first, and hashes to 0

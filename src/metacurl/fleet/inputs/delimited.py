@@ -16,7 +16,7 @@ from metacurl.fleet.inputs.header import MAX_TITLE_ROWS, Header, Sheet, Wanted, 
 _SEPARATORS = ",;\t|"
 _CHUNK_CELLS = 400_000
 _SPARE_COLUMNS = 2  # read beyond the header, to notice rows that are too long
-_USUAL_CELL_BYTES = 48
+_USUAL_CELL_BYTES = 64  # all that is compared of an unused column, and a first try for the others
 
 
 def read_delimited(file: str, content: bytes, wanted: Sequence[Wanted]) -> Sheet:
@@ -70,12 +70,13 @@ def _parse(
     """The used columns, a hash of the others, and which rows go on beyond the header."""
     named = len(header.names)
     width = named + _SPARE_COLUMNS
+    sizes = [cell_bytes if i in used else _USUAL_CELL_BYTES for i in range(named)]
     chunks = pd.read_csv(
         io.BytesIO(content),
         sep=header.where[0],
         usecols=range(width),
         index_col=False,
-        dtype={str(i): f"S{cell_bytes if i < named else 1}" for i in range(width)},
+        dtype={str(i): f"S{size}" for i, size in enumerate(sizes + [1] * _SPARE_COLUMNS)},
         na_filter=False,
         skip_blank_lines=False,
         skipinitialspace=True,
@@ -87,7 +88,7 @@ def _parse(
     with chunks:
         for chunk in chunks:
             cells = [_trim(chunk[name].to_numpy()) for name in chunk]
-            if cell_bytes < MAX_CELL_BYTES and any(c.itemsize == cell_bytes for c in cells):
+            if cell_bytes < MAX_CELL_BYTES and any(cells[i].itemsize == cell_bytes for i in used):
                 parts.clear()
                 return _parse(content, header, used, MAX_CELL_BYTES)
             for position in used:

@@ -10,7 +10,7 @@ from metacurl.fleet.inputs import units
 from metacurl.fleet.inputs.clock import as_index
 from metacurl.fleet.inputs.intervals import resolve_repeated_hour, runs
 from metacurl.fleet.inputs.log import InputLog
-from metacurl.fleet.inputs.numbers import read_numbers
+from metacurl.fleet.inputs.numbers import check_default_unit, read_numbers
 from metacurl.fleet.inputs.ordering import sort_without_repeats
 from metacurl.fleet.inputs.sources import DrawSource
 from metacurl.fleet.inputs.table import Table
@@ -27,6 +27,7 @@ def read_draws(source: DrawSource, *, timezone: str, log: InputLog) -> pd.DataFr
     Rows of 0 litres are kept, because they show for how long a home was metered.
     """
     table = Table(source, ["time", "volume"], ["device"])
+    check_default_unit(table, "volume", units.VOLUME | units.FLOW)
     devices = table.ids("device") if table.has("device") else _homes_of_files(table)
     volumes = read_numbers(table, "volume", source.unit)
     (times,) = read_times(table, ["time"], timezone)
@@ -38,7 +39,7 @@ def read_draws(source: DrawSource, *, timezone: str, log: InputLog) -> pd.DataFr
         table.drop(table.holds_nothing("volume", np.isnan(volumes)), "no volume")
     table.drop_unread("volume", np.isnan(volumes), "volume", "number")
     table.drop(volumes < 0, "the volume is negative", "volume")
-    table.check_usable()
+    table.check_usable("volume")
 
     table.note(times.shift < 0, "a time that the clock skips: moved forward")
     utc = resolve_repeated_hour(table, times, volumes, devices.codes)
@@ -57,14 +58,14 @@ def read_draws(source: DrawSource, *, timezone: str, log: InputLog) -> pd.DataFr
 
 
 def _homes_of_files(table: Table) -> pd.Categorical:
-    """Name each home after its file, or after the whole path where names are not distinct."""
+    """Name each home after its file, with as much of the path as keeps the names distinct."""
     paths = [Path(file) for file in table.files]
     names = [Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem for path in paths]
     if len(set(names)) < len(names):
         names = [f"{path.parent.name}/{path.name}" for path in paths]
-    return pd.Categorical(names if len(set(names)) == len(names) else table.files).take(
-        table.file_codes
-    )
+    if len(set(names)) < len(names):
+        names = table.files
+    return pd.Categorical(names).take(table.file_codes)
 
 
 def _counter_increases(
@@ -92,7 +93,8 @@ def _without_dips(
     table: Table, rows: np.ndarray, readings: np.ndarray, homes: np.ndarray
 ) -> np.ndarray:
     """A logger that misses the meter writes 0, and then goes on from where it was."""
-    firsts = np.flatnonzero(np.diff(readings, prepend=-1) + 1j * np.diff(homes, prepend=-1))
+    changes = (np.diff(readings) != 0) | (np.diff(homes) != 0)
+    firsts = np.flatnonzero(np.append(True, changes))
     levels, sizes = readings[firsts], np.diff(firsts, append=len(readings))
     fall, net_rise = levels[:-2] - levels[1:-1], levels[2:] - levels[:-2]
     one_home = homes[firsts[:-2]] == homes[firsts[2:]]

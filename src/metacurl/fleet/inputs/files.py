@@ -21,7 +21,7 @@ def find_files(patterns: Sequence[Path]) -> list[Path]:
         size = sum(path.stat().st_size for path in paths)
     except OSError as error:
         raise _unreadable(error.filename, error) from None
-    _check_size(patterns[0], size)
+    check_size(patterns[0], size)
     return paths
 
 
@@ -31,7 +31,10 @@ def _matches(pattern: Path) -> Iterator[Path]:
         return
     # Brackets are common in folder names, so only * and ? are wildcards.
     below_root = str(pattern.relative_to(pattern.anchor)).replace("[", "[[]")
-    found = sorted(Path(pattern.anchor).glob(below_root))
+    try:
+        found = sorted(Path(pattern.anchor).glob(below_root))
+    except ValueError:  # such as **.csv
+        found = []
     # Office leaves lock files such as ~$prices.xlsx beside the files that are open.
     files = [path for path in found if path.is_file() and not path.name.startswith(("~$", "."))]
     if not files:
@@ -42,7 +45,7 @@ def _matches(pattern: Path) -> Iterator[Path]:
 def read_bytes(path: Path) -> bytes:
     """The file's content, unpacked if it is gzipped."""
     try:
-        _check_size(path, path.stat().st_size)
+        check_size(path, path.stat().st_size)
         content = path.read_bytes()
         if content.startswith(b"\x1f\x8b"):
             content = _unpack(path, content)
@@ -56,17 +59,20 @@ def _unpack(path: Path, packed: bytes) -> bytes:
     with gzip.open(io.BytesIO(packed)) as stream:
         while block := stream.read(2**24):
             unpacked.write(block)
-            _check_size(path, unpacked.tell())
+            check_size(path, unpacked.tell())
     return unpacked.getvalue()
 
 
 def decode(content: bytes, name: object) -> str:
     """The text of a file, with \\n as its only line end."""
-    # Among all code pages a short file is often guessed wrong, and tables look "messy" to the
-    # detector, so it gets the encodings that spreadsheets write and no limit on mess.
+    # Tables and short files look like mess to the detector, which then prefers mojibake to valid
+    # UTF-8. So it gets only the encodings that spreadsheets write, and almost no text to judge:
+    # the whole file must still decode.
     match = from_bytes(
         content,
         cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        steps=1,
+        chunk_size=1,
         threshold=float("inf"),
         preemptive_behaviour=False,
     ).best()
@@ -78,7 +84,7 @@ def decode(content: bytes, name: object) -> str:
     return text
 
 
-def _check_size(name: Path, size: int) -> None:
+def check_size(name: Path, size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(
             f"{name}: this is more than the limit of {MAX_BYTES / 2**30:g} GiB for one table. "

@@ -30,7 +30,7 @@ def read_intervals(
 ) -> Intervals:
     """Put the rows in order, drop repeats and empty ends, and refuse conflicts."""
     (times,) = read_times(table, ["time"], timezone)
-    _drop_untimed(table, times, values)
+    _drop_untimed(table, key, times, values)
     utc = resolve_repeated_hour(table, times, values)
     rows = _distinct_rows(table, key, utc, values, (times.zone, timezone))
     if len(rows) < 2:
@@ -42,9 +42,13 @@ def read_intervals(
         starts, ends = marks, marks + _lengths(marks, times.zone)
     known = np.flatnonzero(~np.isnan(values[rows]))
     first, last = (known[0], known[-1] + 1) if len(known) else (0, 0)
+    outer = np.append(rows[:first], rows[last:])
+    garbled = np.zeros(len(table), bool)
+    garbled[outer] = cells.holds(cells.take(table.cells(key)[0], outer), _has_digit)
+    table.drop(garbled, "the value is not a usable number", key)
     table.drop(rows[:first], "no value, before the first row that has one")
     table.drop(rows[last:], "no value yet, after the last row that has one")
-    table.check_usable()
+    table.check_usable(key)
     inner = slice(first, last)
     return Intervals(rows[inner], starts[inner], ends[inner], values[rows[inner]])
 
@@ -57,7 +61,11 @@ def resolve_repeated_hour(
     return utc
 
 
-def _drop_untimed(table: Table, times: Times, values: np.ndarray) -> None:
+def _has_digit(text: str) -> bool:
+    return not cells.is_missing(text) and any(map(str.isdigit, text))
+
+
+def _drop_untimed(table: Table, key: str, times: Times, values: np.ndarray) -> None:
     valued = ~np.isnan(values)
     suspects = np.flatnonzero(times.unread & valued)
     suspect_cells = cells.take(table.cells("time")[0], suspects)
@@ -66,7 +74,7 @@ def _drop_untimed(table: Table, times: Times, values: np.ndarray) -> None:
         raise table.error("time", row, cause)
     table.drop_notes(~times.unread)
     table.drop_unread("time", times.unread, "time", "date")
-    table.check_usable()
+    table.check_usable(key)
     for row in np.flatnonzero((times.shift < 0) & valued)[:1]:
         raise table.error(
             "time",
@@ -131,7 +139,8 @@ def _lengths(starts: np.ndarray, zone: str | None) -> np.ndarray:
     before, after = np.append(widths[0], widths[:-1]), np.append(widths[1:], widths[-1])
     enclosed = (before < widths) & (after < widths)
     lasts = (sizes >= 3) & (widths <= HOUR) & (~enclosed | (widths * sizes >= 23 * HOUR))
-    resolution = np.where(lasts, widths, np.minimum(widths, np.minimum(before, after)))
+    in_force = widths[np.maximum.accumulate(np.where(lasts, np.arange(len(lasts)), lasts.argmax()))]
+    resolution = np.where(lasts, widths, np.min([widths, before, after, in_force], axis=0))
     resolution, is_gap = np.repeat(resolution, sizes), np.repeat(resolution < widths, sizes)
     return np.append(np.where(is_gap, resolution, spacing), resolution[-1])
 

@@ -1,13 +1,17 @@
 """Reading a column of numbers, whichever marks it has for decimals and thousands."""
 
 import re
+from collections.abc import Mapping
+from fractions import Fraction
 from numbers import Number
 
 import numpy as np
 import pandas as pd
 
+from metacurl.errors import InputError
 from metacurl.fleet.inputs import cells
 from metacurl.fleet.inputs.table import Table
+from metacurl.fleet.inputs.units import find_unit
 from metacurl.fleet.inputs.words import fold
 
 _NUMBER = re.compile(
@@ -18,11 +22,12 @@ _CURRENCY = r"[€$£¥₹¢]|kr\.?|zł|eur|usd|gbp|nok|dkk|sek|chf"
 _OTHER = {".": ",", ",": "."}
 
 
-def read_numbers(table: Table, key: str, unit: str = "") -> np.ndarray:
+def read_numbers(table: Table, key: str, unit: str = "", *, counts: bool = False) -> np.ndarray:
     """The column as floats, NaN where a cell is not a finite number.
 
     A cell may carry a currency or the `unit`. Most cells show which mark is the decimal one, and
-    they decide for those, such as 1,204, that do not.
+    they decide for those, such as 1,204, that do not. In a column of `counts` that has plain
+    whole numbers and no decimals, such a mark is for thousands.
     """
     column = table.cells(key)[0]
     values = np.full(len(table), np.nan)
@@ -33,6 +38,7 @@ def read_numbers(table: Table, key: str, unit: str = "") -> np.ndarray:
         column, rows = column[~typed], rows[~typed]
     shown: dict[str, int] = {}  # a row that shows each mark to be the decimal one
     open_rows: dict[str, list[np.ndarray]] = {}
+    has_plain = False
     for shape, group, letters in cells.by_shape(cells.as_text(column)):
         match = _NUMBER.fullmatch(shape)
         sign = _sign(match, unit) if match else None
@@ -47,11 +53,12 @@ def read_numbers(table: Table, key: str, unit: str = "") -> np.ndarray:
             settled |= bool(match["exponent"])
             open_rows.setdefault(marks[0], []).append(group[~settled])
             group = group[settled]
+        has_plain |= match["digits"].isdigit()
         if len(group) and set(match["digits"]) & set(_OTHER):
             shown.setdefault(marks[0], group[0])
     for mark, parts in open_rows.items():
-        group = np.concatenate(parts)
-        if len(group) and _decimal_mark(table, key, shown, mark, group.min()) != mark:
+        group = np.sort(np.concatenate(parts))
+        if len(group) and _marks_thousands(table, key, shown, mark, group[0], counts and has_plain):
             values[group] = np.round(values[group] * 1000)
     if (decimal := table.source.decimal) and _OTHER[decimal] in shown:
         cause = f'does not fit decimal = "{decimal}". Correct the cell or that key.'
@@ -60,7 +67,23 @@ def read_numbers(table: Table, key: str, unit: str = "") -> np.ndarray:
     return values + 0.0  # turns -0.0 into 0.0
 
 
+def check_default_unit(table: Table, key: str, known: Mapping[str, Fraction]) -> None:
+    """Refuse to take the default unit if the column's name, or a row of units, gives another."""
+    source = table.source
+    default = type(source).model_fields["unit"].default
+    last_word = re.split(r"[\s_(\[]", table.label(key).strip('"]) '))[-1]
+    for text in (last_word, table.written(key, 0).strip('"[]() ')):
+        unit = find_unit(text, known)
+        if unit and unit != default and "unit" not in source.model_fields_set:
+            raise InputError(
+                f"{table.name}: column {table.label(key)} says that it is in {unit}, but the "
+                f'default is {default}. Set unit = "{unit}".'
+            )
+
+
 def _is_typed_number(column: pd.Series) -> np.ndarray:
+    if column.dtype == "category":
+        column = column.astype(column.cat.categories.dtype if column.notna().all() else object)
     if column.dtype != object:
         return np.full(len(column), column.dtype.kind in "iuf")
     kinds = column.map(type)
@@ -102,14 +125,18 @@ def _floats(match: re.Match[str], letters: np.ndarray, mark: str) -> np.ndarray:
         return np.frombuffer(plain, f"S{len(places)}").astype(float)
 
 
-def _decimal_mark(table: Table, key: str, shown: dict[str, int], mark: str, row: int) -> str:
-    """The column's decimal mark, given a row in which `mark` could be either kind."""
+def _marks_thousands(
+    table: Table, key: str, shown: dict[str, int], mark: str, row: int, whole: bool
+) -> bool:
+    """Whether `mark` is for thousands in this column, given a row that does not show it."""
     if table.source.decimal:
-        return table.source.decimal
+        return mark != table.source.decimal
     if len(shown) == 1:
-        return next(iter(shown))
+        return mark not in shown
     if not shown and mark == "." and table.comma_separated:
-        return "."  # where the point marks thousands, the comma is not used as a separator
+        return False  # where the point marks thousands, the comma is not used as a separator
+    if not shown and whole:
+        return True
     why = "the column uses both marks for decimals" if shown else "no other row shows which"
     raise table.error(
         key,

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -60,9 +61,9 @@ def _cells(column: pd.Series) -> list[str]:
 
 
 def _times(times: pd.DatetimeIndex) -> list[str]:
-    if times.tz is None:
-        return np.datetime_as_string(times.to_numpy(), "s").tolist()
-    return np.datetime_as_string(times.tz_convert(None).to_numpy(), "s", timezone="UTC").tolist()
+    naive = (times if times.tz is None else times.tz_convert(None)).to_numpy()
+    unit: Literal["s", "us"] = "s" if (naive == naive.astype("M8[s]")).all() else "us"
+    return np.datetime_as_string(naive, unit, "naive" if times.tz is None else "UTC").tolist()
 
 
 def _cell(value: object) -> str:

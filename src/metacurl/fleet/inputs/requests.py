@@ -21,7 +21,7 @@ def read_requests(
     A row's count is spread evenly over its interval. A gap gets the rate of the hour before it.
     """
     table = Table(source, ["time", "requests"])
-    counts = read_numbers(table, "requests")
+    counts = read_numbers(table, "requests", counts=True)
     counts[counts < 0] = np.nan
     intervals = _fill_gaps(table, read_intervals(table, source, "requests", counts, timezone))
     series = to_steps(table, intervals, amounts=True, timezone=timezone, step=step)

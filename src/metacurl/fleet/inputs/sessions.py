@@ -6,11 +6,13 @@ import pandas as pd
 from metacurl.fleet.inputs import units
 from metacurl.fleet.inputs.clock import Times, as_index
 from metacurl.fleet.inputs.log import InputLog
-from metacurl.fleet.inputs.numbers import read_numbers
+from metacurl.fleet.inputs.numbers import check_default_unit, read_numbers
 from metacurl.fleet.inputs.ordering import sort_without_repeats
 from metacurl.fleet.inputs.sources import SessionSource
 from metacurl.fleet.inputs.table import Table
 from metacurl.fleet.inputs.times import read_times
+
+_MOST_KW = 1000  # above this, the column is in watts
 
 
 def read_sessions(source: SessionSource, *, timezone: str, log: InputLog) -> pd.DataFrame:
@@ -20,6 +22,7 @@ def read_sessions(source: SessionSource, *, timezone: str, log: InputLog) -> pd.
     plug-out), `energy_kwh`, `power_kw` (NaN if not given) and `line`. Times are in UTC.
     """
     table = Table(source, ["plug_in", "plug_out", "device", "energy"], ["power", "departure"])
+    check_default_unit(table, "energy", units.ENERGY)
     devices = table.ids("device")
     energy = read_numbers(table, "energy", source.unit)
     keys = [key for key in ("plug_in", "plug_out", "departure") if table.has(key)]
@@ -32,7 +35,7 @@ def read_sessions(source: SessionSource, *, timezone: str, log: InputLog) -> pd.
     table.drop(devices.isna(), "no device id", "device")
     table.drop_unread("energy", np.isnan(energy), "energy", "number")
     table.drop(energy < 0, "the energy is negative", "energy")
-    table.check_usable()
+    table.check_usable("energy")
 
     for times in (plug_in, plug_out, *stated):
         table.note(times.shift > 0, "a time that the clock repeats: taken as the first")
@@ -67,6 +70,9 @@ def _powers(table: Table) -> np.ndarray:
     if not table.has("power"):
         return np.full(len(table), np.nan)
     power = read_numbers(table, "power", "kW")
+    if np.count_nonzero(power > _MOST_KW) > np.count_nonzero(power > 0) / 2:
+        cause = 'is too much for a car in kW. Give kW, or set power = "" to ignore the column.'
+        raise table.error("power", int((power > _MOST_KW).argmax()), cause)
     faulty = ~(power > 0) & ~table.holds_nothing("power", np.isnan(power))
     table.note(faulty, "the power is not a positive number: the group's is used")
     return np.where(faulty, np.nan, power)

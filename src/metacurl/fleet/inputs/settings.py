@@ -45,7 +45,7 @@ class Settings(BaseModel):
                 near = suggestion(str(key), fields)
                 advice = near or f"; the keys of this table are {listing(fields, 40)}"
                 raise ValueError(f"unknown key {quote(key)}{advice}")
-            kinds = {fields[key].annotation, *get_args(fields[key].annotation)}
+            kinds = (fields[key].annotation, *get_args(fields[key].annotation))
             if isinstance(value, bool) and bool not in kinds:
                 raise ValueError(f"{key} cannot be true or false; give it a value or remove it")
         return settings

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,20 @@ import pandas as pd
 from metacurl.errors import InputError
 from metacurl.fleet.inputs import cells
 from metacurl.fleet.inputs.delimited import read_delimited
-from metacurl.fleet.inputs.files import decode, find_files, read_bytes
+from metacurl.fleet.inputs.files import check_size, decode, find_files, read_bytes
 from metacurl.fleet.inputs.header import Sheet, Wanted
 from metacurl.fleet.inputs.log import Action, InputLog
 from metacurl.fleet.inputs.sources import Source
 from metacurl.fleet.inputs.words import fold, listing, quote
 from metacurl.fleet.inputs.workbook import FRAME, is_workbook, read_frame, read_workbook
 
-_MAX_NOTE_ROWS = 10
+_FEW_ROWS = 10
+
+
+class _Fault(NamedTuple):
+    rows: np.ndarray
+    reason: str
+    key: str
 
 
 class Table:
@@ -37,20 +43,18 @@ class Table:
         self.files = [sheet.file for sheet in sheets]
         self.name = self.files[0] + (f" and {len(sheets) - 1} more" if len(sheets) > 1 else "")
         self.comma_separated = all(sheet.comma_separated for sheet in sheets)
-        self.has_column = {c.name: [c.name in sheet.columns for sheet in sheets] for c in wanted}
         sizes = [len(sheet.lines) for sheet in sheets]
         self.file_codes = np.repeat(np.arange(len(sheets), dtype=np.int32), sizes)
         self.lines = cells.join([sheet.lines for sheet in sheets])
         self.rest = cells.join([sheet.rest for sheet in sheets])
         self.columns = {
             name: cells.join([s.columns.pop(name, np.zeros(len(s.lines), "S1")) for s in sheets])
-            for name, found in self.has_column.items()
-            if any(found)
+            for name in {name for sheet in sheets for name in sheet.columns}
         }
         self._keys = {column.key for column in wanted if column.name in self.columns}
         self._select_rows()
         self.kept = np.ones(len(self.lines), bool)
-        self._faults: list[tuple[int, str]] = []
+        self._faults: list[_Fault] = []
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -90,7 +94,7 @@ class Table:
     def ids(self, key: str) -> pd.Categorical:
         """A column of names, in sorted categories, missing where a row has none."""
         codes, names = cells.distinct(cells.as_text(self.cells(key)[0]))
-        tidy = [unicodedata.normalize("NFC", name.strip()) for name in names]
+        tidy = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names]
         known = pd.Categorical([None if cells.is_missing(name) else name for name in tidy])
         return known.take(codes)
 
@@ -104,10 +108,8 @@ class Table:
     def drop(self, rows: np.ndarray, reason: str, fault: str | None = None) -> None:
         """Drop and list rows. With a `fault`, the key of the bad cell, they count as unusable."""
         self.note(rows, reason, "dropped")
-        if fault and (count := int(np.count_nonzero(rows & self.kept))):
-            row = int((rows & self.kept).argmax())
-            example = f"{self.written(fault, row)} in column {self.label(fault)}"
-            self._faults.append((count, f"{reason}, as with {example} ({self.place(row)})"))
+        if fault:
+            self._faults.append(_Fault(np.flatnonzero(rows & self.kept), reason, fault))
         self.kept[rows] = False
 
     def drop_unread(self, key: str, unread: np.ndarray, what: str, kind: str) -> None:
@@ -118,21 +120,31 @@ class Table:
     def drop_notes(self, is_data: np.ndarray) -> None:
         """Drop the few rows of units, totals and remarks that start or end a file."""
         for rows in cells.groups(self.file_codes) if not is_data.all() else []:
-            for end in (rows[: _MAX_NOTE_ROWS + 1], rows[::-1][: _MAX_NOTE_ROWS + 1]):
+            for end in (rows[: _FEW_ROWS + 1], rows[::-1][: _FEW_ROWS + 1]):
                 if is_data[end].any():
                     self.drop(end[: is_data[end].argmax()], "no time: a heading, total or remark")
 
-    def check_usable(self) -> None:
-        """Refuse a table that is mostly faults: its settings are wrong, not a few of its rows."""
-        unusable, usable = sum(count for count, _ in self._faults), np.count_nonzero(self.kept)
-        if unusable > usable:
+    def check_usable(self, key: str) -> None:
+        """Refuse a table that is mostly faults, or that has no row with a value under `key`."""
+        faulty = np.concatenate([fault.rows for fault in self._faults])
+        unusable = np.bincount(self.file_codes[faulty], minlength=len(self.files))
+        usable = np.bincount(self.file_codes[self.kept], minlength=len(self.files))
+        # Among many files, a short one may well hold only a bad row or two.
+        bad = (unusable > usable) & ((unusable > _FEW_ROWS) | (unusable.sum() > usable.sum()))
+        for code in np.flatnonzero(bad)[:1]:
+            own = [f._replace(rows=f.rows[self.file_codes[f.rows] == code]) for f in self._faults]
+            rows, reason, column = max(own, key=lambda fault: len(fault.rows))
             raise InputError(
-                f"{self.name}: {unusable:,} of {unusable + usable:,} rows cannot be used. The "
-                f"commonest reason: {max(self._faults)[1]}. Check that the settings name the "
-                "right column, or correct the rows."
+                f"{self.place(rows[0])}, column {self.label(column)}: {reason} "
+                f"({self.written(column, rows[0])}). {unusable[code]:,} of the file's "
+                f"{unusable[code] + usable[code]:,} rows cannot be used, most often for this "
+                f"reason. Check that {column} names the right column, or correct the rows."
             )
-        if not usable:
-            raise InputError(f"{self.name}: no row has a value. Export the file again with data.")
+        if not usable.any():
+            raise InputError(
+                f"{self.name}: no row has a number in column {self.label(key)}. "
+                f"Check that {key} names the right column."
+            )
 
     def hand_over(self, log: InputLog) -> None:
         """Pass on what was listed. Called last, so that a refused file leaves `log` as it was."""
@@ -181,13 +193,14 @@ def _wanted(source: Source, keys: Sequence[str], optional: Collection[str]) -> l
 def _read_sheets(source: Source, wanted: Sequence[Wanted]) -> Iterator[Sheet]:
     if isinstance(source.file, pd.DataFrame):
         yield read_frame(source.file, wanted, time=wanted[0].name)
-    else:
-        yield from (_read_file(path, wanted, source.sheet) for path in find_files(source.file))
-
-
-def _read_file(path: Path, wanted: Sequence[Wanted], sheet: str | None) -> Sheet:
-    content = read_bytes(path)
-    if is_workbook(content):
-        return read_workbook(str(path), content, wanted, sheet)
-    content = decode(content, path).encode()
-    return read_delimited(str(path), content, wanted)
+        return
+    unpacked = 0
+    for path in find_files(source.file):
+        content = read_bytes(path)
+        unpacked += len(content)
+        check_size(source.file[0], unpacked)
+        if is_workbook(content):
+            yield read_workbook(str(path), content, wanted, source.sheet)
+        else:
+            content = decode(content, path).encode()
+            yield read_delimited(str(path), content, wanted)

@@ -36,18 +36,20 @@ _DATES = (
 )
 _WEEKDAY = r"(?:[^\W\d_]{2,}\.?,? +)??"
 _CLOCK = (
-    r"(?:(?:[T_:]|,? +(?:at |kl\.? |- )?|,)(?P<hour>00?)"
+    r"(?:(?:[T_]|(?<=0000):|,? +(?:at |kl\.? |- )?|,)(?P<hour>00?)"
     r"(?:[:.h]?(?P<minute>00)(?:[:.]?(?P<seconds>00)(?:[.,](?P<fraction>0{1,9})0*)?)?)?"
     r" *(?P<half>[ap]\.?m\.?)?(?: *(?:uhr|h))?)?"
 )
 _ZONE = (
     r"(?: *\(?(?P<zone>(?!to\b|bis\b)[a-z]{1,5})??"
-    r"(?: ?(?P<sign>[-+])(?P<zone_hour>00?)(?::?(?P<zone_minute>00))?)?\)?)?"
+    r"(?: ?(?P<sign>[-+])(?P<zone_hour>00?)(?::?(?P<zone_minute>00))?(?![-/]00?[-/]))?\)?)?"
     r"(?:\[[\w/]+\]| *\([a-z]+/[a-z]+\))?"
 )
 _END = r"(?: *(?:-|/|to|bis) *(?P<end>(?:[^\W\d_]+[., ]+)*0.*))??"
+_END_DATE = r" *- *0+[-/.]0+[-/.]0+"  # tried first, or it could pass for a time and an offset
 _PATTERNS = [
-    re.compile(rf"\s*'?{_WEEKDAY}{date}{_CLOCK}{_ZONE}{_END}\s*", re.IGNORECASE) for date in _DATES
+    re.compile(rf"\s*'?{_WEEKDAY}{date}(?:{_END_DATE}|{_CLOCK}{_ZONE}{_END})\s*", re.IGNORECASE)
+    for date in _DATES
 ]
 _NUMBER = re.compile(r"\s*\+?(?P<whole>0{5,19})(?:[.,](?P<fraction>0{1,15})0*)?\s*")
 _PACKED = re.compile(
@@ -159,7 +161,8 @@ def _offset(fields: _Fields, clock: np.ndarray) -> np.ndarray | None:
     if fields.text["sign"] == "+":
         return offset
     # In "13:00-14:00" the tail follows the clock, as an interval's end does and no offset can.
-    is_end = ((offset - clock) % DAY <= HOUR).mean() > 0.9 and len(np.unique(offset)) > 2
+    follows = ((offset - clock) % DAY <= HOUR).mean() > 0.9
+    is_end = follows and ("seconds" not in fields.text or len(np.unique(offset)) > 2)
     return None if is_end else -offset
 
 

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import io
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -84,7 +85,11 @@ def _sheets(file: str, book: CalamineWorkbook, chosen: str | None) -> dict[str, 
                 f"{file}: there is no sheet {quote(chosen)}. Set sheet to one of {listing(names)}."
             )
         names = [known[fold(chosen)]]
-    return {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+    with warnings.catch_warnings():
+        # New versions warn about a default that older ones cannot set, and that is not used here.
+        warnings.filterwarnings("ignore", ".*load_merged_cells")
+        sheets = {name: book.get_sheet_by_name(name) for name in names}
+    return {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
 
 
 def _candidates(sheets: dict[str, list[list[Any]]]) -> Iterator[Header[str]]:
