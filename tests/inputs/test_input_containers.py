@@ -60,10 +60,11 @@ def test_short_files_are_decoded_right(text, encoding):
 
 def test_titles_units_and_totals_are_listed(read):
     content = 'Export of 12" chargers\n\n' + HEADER + ",,,kWh\n" + "".join(ROWS) + "Total,,,16.7\n"
+    content += "Exported 2024-04-01, from sites A, B, C, D and E\n"
     sessions = read.sessions(content)
     assert_is_the_sample(sessions)
     assert sessions["line"].tolist() == [5, 6, 7]
-    assert read.log.to_frame()["line"].tolist() == [1, 4, 8]
+    assert read.log.to_frame()["line"].tolist() == [1, 4, 8, 9]
 
 
 def test_lines_are_counted_through_cells_with_line_breaks(read):

@@ -10,8 +10,16 @@ import numpy as np
 import pandas as pd
 
 from metacurl.errors import InputError
-from metacurl.fleet.inputs.cells import MAX_CELL_BYTES
-from metacurl.fleet.inputs.header import MAX_TITLE_ROWS, Header, Sheet, Wanted, find_header
+from metacurl.fleet.inputs.cells import MAX_CELL_BYTES, holds
+from metacurl.fleet.inputs.header import (
+    MAX_NOTE_ROWS,
+    MAX_TITLE_ROWS,
+    Header,
+    Sheet,
+    Wanted,
+    find_header,
+)
+from metacurl.fleet.inputs.time_shapes import looks_like_time
 
 _SEPARATORS = ",;\t|"
 _CHUNK_CELLS = 400_000
@@ -37,6 +45,9 @@ def read_delimited(file: str, content: bytes, wanted: Sequence[Wanted]) -> Sheet
         lines = np.arange(len(rest), dtype=np.int32) + header_lines + 1
     else:
         lines = _record_lines(file, content, separator, header_lines)
+    picked = header.pick(file, wanted, columns.__getitem__)
+    # A remark below the data may hold any number of separators.
+    too_long[-MAX_NOTE_ROWS:] &= holds(picked[wanted[0].name][-MAX_NOTE_ROWS:], looks_like_time)
     if too_long.any():
         raise InputError(
             f"{file}, line {lines[too_long.argmax()]}: this row has more cells than the header, "
@@ -48,7 +59,6 @@ def read_delimited(file: str, content: bytes, wanted: Sequence[Wanted]) -> Sheet
         for number, line in enumerate(top[: header.line - 1], 1)
         if line.strip(_SEPARATORS + ' "\n') and not line.lower().startswith("sep=")
     ]
-    picked = header.pick(file, wanted, columns.__getitem__)
     return Sheet(file, picked, lines, rest, titles, comma_separated=separator == ",")
 
 

@@ -18,7 +18,7 @@ _NUMBER = re.compile(
     r"(?P<before>[^0.,]*(?:(?<=kr)\.)?)(?P<digits>(?:0[0.,' ]*)?[.,]?0+[.,]?)"
     r"(?P<exponent>[eE][-+]?0+)?(?P<after>[^0]*)"
 )
-_CURRENCY = r"[€$£¥₹¢]|kr\.?|zł|eur|usd|gbp|nok|dkk|sek|chf"
+_CURRENCY = r"[€$£¥₹]|kr\.?|zł|eur|usd|gbp|nok|dkk|sek|chf"
 _OTHER = {".": ",", ",": "."}
 
 

@@ -11,13 +11,11 @@ from metacurl.errors import InputError
 from metacurl.fleet.inputs import cells
 from metacurl.fleet.inputs.delimited import read_delimited
 from metacurl.fleet.inputs.files import check_size, decode, find_files, read_bytes
-from metacurl.fleet.inputs.header import Sheet, Wanted
+from metacurl.fleet.inputs.header import MAX_NOTE_ROWS, Sheet, Wanted
 from metacurl.fleet.inputs.log import Action, InputLog
 from metacurl.fleet.inputs.sources import Source
 from metacurl.fleet.inputs.words import fold, listing, quote
 from metacurl.fleet.inputs.workbook import FRAME, is_workbook, read_frame, read_workbook
-
-_FEW_ROWS = 10
 
 
 class _Fault(NamedTuple):
@@ -120,7 +118,7 @@ class Table:
     def drop_notes(self, is_data: np.ndarray) -> None:
         """Drop the few rows of units, totals and remarks that start or end a file."""
         for rows in cells.groups(self.file_codes) if not is_data.all() else []:
-            for end in (rows[: _FEW_ROWS + 1], rows[::-1][: _FEW_ROWS + 1]):
+            for end in (rows[: MAX_NOTE_ROWS + 1], rows[::-1][: MAX_NOTE_ROWS + 1]):
                 if is_data[end].any():
                     self.drop(end[: is_data[end].argmax()], "no time: a heading, total or remark")
 
@@ -130,7 +128,7 @@ class Table:
         unusable = np.bincount(self.file_codes[faulty], minlength=len(self.files))
         usable = np.bincount(self.file_codes[self.kept], minlength=len(self.files))
         # Among many files, a short one may well hold only a bad row or two.
-        bad = (unusable > usable) & ((unusable > _FEW_ROWS) | (unusable.sum() > usable.sum()))
+        bad = (unusable > usable) & ((unusable > MAX_NOTE_ROWS) | (unusable.sum() > usable.sum()))
         for code in np.flatnonzero(bad)[:1]:
             own = [f._replace(rows=f.rows[self.file_codes[f.rows] == code]) for f in self._faults]
             rows, reason, column = max(own, key=lambda fault: len(fault.rows))

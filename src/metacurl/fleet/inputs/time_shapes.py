@@ -82,6 +82,11 @@ def read_shape(shape: str, letters: np.ndarray, zones: Mapping[str, int]) -> Rea
     return None
 
 
+def looks_like_time(text: str) -> bool:
+    shape = re.sub(r"\d", "0", text)
+    return any(pattern.fullmatch(shape) for pattern in (_NUMBER, *_PATTERNS))
+
+
 class _Fields:
     """The named parts of a pattern, in all the cells of one shape."""
 

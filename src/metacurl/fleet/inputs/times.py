@@ -76,7 +76,8 @@ def _add_hours(dates: np.ndarray, hours: np.ndarray, zone: str) -> tuple[np.ndar
         since_midnight = np.round(np.nan_to_num(numbers) * 86400).astype(np.int64) * SECOND
     dated_rows = dates != NAT
     midnight = np.where(dated_rows, dates, 0) // DAY * DAY
-    if {1, 23} <= set(given) <= set(range(1, 26)):
+    last_hour = 23 if len(np.unique(midnight[dated_rows])) == 1 else 24  # a lone day may be short
+    if {1, last_hour} <= set(given) <= set(range(1, 26)):
         return _add_numbered_hours(midnight, np.where(dated_rows, numbers[codes], np.nan), zone)
     clock = np.where(dated_rows & known[codes], midnight + since_midnight[codes], NAT)
     return clock, is_utc[codes]
