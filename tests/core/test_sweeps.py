@@ -89,7 +89,7 @@ def test_vector_exp_and_log_match_numpy():
 
 
 def test_rows_are_not_merged_when_their_hashes_collide(monkeypatch):
-    monkeypatch.setattr(links, "_scramble", lambda words: words * np.uint64(0))
+    monkeypatch.setattr(links, "scramble", lambda words: words * np.uint64(0))
     dynamics, law, kernel = dense.random_problem(0)
     assert_allclose(dynamics.with_noise(law).kernel(0).toarray(), kernel[0].reshape(21, 7))
 

@@ -13,7 +13,8 @@ from metacurl.model.packing import Packed, pack
 from metacurl.model.validation import Floats, Ints
 
 
-def _scramble(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def scramble(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """A hash of each word, in which every bit depends on all of them."""
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         words = (words ^ (words >> np.uint64(29))) * np.uint64(multiplier)
     return words ^ (words >> np.uint64(32))
@@ -22,7 +23,7 @@ def _scramble(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
 def distinct_rows(matrix: Any) -> tuple[Any, Ints]:
     """The distinct rows of a canonical CSR matrix, in order, and each row's place among them."""
     starts, widths = matrix.indptr[:-1], np.diff(matrix.indptr)
-    words = _scramble(_scramble(matrix.indices.astype(np.uint64) + 1) + matrix.data.view(np.uint64))
+    words = scramble(scramble(matrix.indices.astype(np.uint64) + 1) + matrix.data.view(np.uint64))
     running = np.concatenate((np.zeros(1, np.uint64), np.cumsum(words)))
     _, first, group = np.unique(np.diff(running[matrix.indptr]), True, True)
     twin = first[group]

@@ -45,8 +45,8 @@ class Linear(Structured):
 class Tracking(Structured):
     """The sum over n and k of (<features[k], mu[n]> - target[n, k]) ** 2: mean-field control.
 
-    `features` is [X, A] or [K, X, A], and `target` a number, [N] or [N, K]. `weights`, shaped
-    like a target, scales each square.
+    `features` is [X, A], [K, X, A] or [N, K, X, A], and `target` a number, [N] or [N, K].
+    `weights`, shaped like a target, scales each square.
     """
 
     def __init__(self, features: ArrayLike, target: ArrayLike, weights: ArrayLike = 1.0) -> None:
@@ -55,8 +55,7 @@ class Tracking(Structured):
         self.weights = check.as_nonnegative(weights, "weights").copy()
 
     def build(self, shape: Shape) -> Form:
-        check.require_broadcast(self.features.shape[1:], shape, "each feature")
-        reading = Features(shape, self.features[None])
+        reading = Features(shape, self.features)
         target = per_step(self.target, reading.shape, "target")
         doubled = 2 * per_step(self.weights, reading.shape, "weights")
 
@@ -68,11 +67,13 @@ class Tracking(Structured):
 
 
 def as_features(features: ArrayLike) -> Floats:
-    """[X, A] or [K, X, A] as a new array [K, X, A]."""
+    """[X, A], [K, X, A] or [N, K, X, A] as a new array [N or 1, K, X, A]."""
     given = check.as_finite(features, "features")
-    if given.ndim not in (2, 3) or not given.size:
-        raise InputError(f"features has shape {given.shape}, but must be [X, A] or [K, X, A]")
-    return given.reshape(-1, *given.shape[-2:]).copy()
+    if given.ndim not in (2, 3, 4) or not given.size:
+        raise InputError(
+            f"features has shape {given.shape}, but must be [X, A], [K, X, A] or [N, K, X, A]"
+        )
+    return given.reshape((1,) * (4 - given.ndim) + given.shape).copy(order="K")
 
 
 def per_step(values: Floats, shape: tuple[int, ...], name: str) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from metacurl.model.layout import Flow, Layer, inner
-from metacurl.model.validation import Bools, Floats, Shape
+from metacurl.model.validation import Bools, Floats, Shape, require_broadcast
 
 _ONE = np.ones((1, 1))
 _MANY_FEATURES = 8  # beyond it, one matrix product beats adding features inside the sweep
@@ -46,6 +46,7 @@ class Features:
     """<features[n, k], mu[n]> as [N, K], for features [N or 1, K, X or 1, A or 1]."""
 
     def __init__(self, shape: Shape, features: Floats) -> None:
+        require_broadcast(features[:, 0].shape, shape, "each feature")
         if (features == features[..., :1]).all():
             features = features[..., :1]
         spread = (*features.shape[:2], shape[1], features.shape[3])

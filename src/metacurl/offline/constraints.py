@@ -16,21 +16,21 @@ from metacurl.objectives.terms import Features, Reading
 class Limit:
     """<features[k], mu[n]> <= at_most[n, k] at every step, such as a cap on power.
 
-    `features` is [X, A] or [K, X, A], and `at_most` a number, [N] or [N, K]; infinity lifts the
-    limit at a step. For a lower limit, negate both. Its prices are [N], or [N, K].
+    `features` is [X, A], [K, X, A] or [N, K, X, A], and `at_most` a number, [N] or [N, K];
+    infinity lifts the limit at a step. For a lower limit, negate both. Its prices are [N] for
+    features [X, A], and otherwise [N, K].
     """
 
     def __init__(self, features: ArrayLike, at_most: ArrayLike, name: str | None = None) -> None:
         self.features, self.name = as_features(features), name
         self.at_most = check.as_numbers(at_most, "at_most").astype(np.float64)
         check.as_finite(np.where(self.at_most == np.inf, 0, self.at_most), "at_most")
-        self.price_shape = (-1,) if np.ndim(features) == 2 else (-1, len(self.features))
+        self.price_shape = (-1,) if np.ndim(features) == 2 else (-1, self.features.shape[1])
 
     def bind(self, shape: Shape) -> tuple[Reading, Floats, Floats]:
         """The reading, its bound, and the most that it can vary."""
-        check.require_broadcast(self.features.shape[1:], shape, "each feature")
-        reading = Features(shape, self.features[None])
-        spread = np.broadcast_to(np.ptp(self.features, axis=(1, 2)), reading.shape)
+        reading = Features(shape, self.features)
+        spread = np.broadcast_to(np.ptp(self.features, axis=(2, 3)), reading.shape)
         return reading, per_step(self.at_most, reading.shape, "at_most"), spread
 
 

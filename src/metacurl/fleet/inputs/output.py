@@ -1,9 +1,9 @@
-"""Writing CSV files."""
+"""Writing CSV and text files."""
 
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -22,12 +22,20 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     Times with a zone are written in UTC, floats with 12 significant digits, and missing values
     as empty cells. Text that a spreadsheet would run as a formula gets an apostrophe before it.
     """
-    path = Path(path)
+    _write(csv_chunks(frame), Path(path))
+
+
+def write_text(text: str, path: str | os.PathLike[str]) -> None:
+    """Write UTF-8. The file is replaced whole or not at all."""
+    _write([text], Path(path))
+
+
+def _write(chunks: Iterable[str], path: Path) -> None:
     draft = path.parent / f".{uuid.uuid4().hex}.tmp"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("w", encoding="utf-8", errors="replace", newline="") as stream:
-            stream.writelines(_chunks(frame))
+            stream.writelines(chunks)
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(path)
@@ -41,7 +49,7 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
             draft.unlink()
 
 
-def _chunks(frame: pd.DataFrame) -> Iterator[str]:
+def csv_chunks(frame: pd.DataFrame) -> Iterator[str]:
     yield ",".join(_cell(name) for name in frame.columns) + "\n"
     for start in range(0, len(frame), _CHUNK_ROWS):
         columns = [_cells(column) for _, column in frame.iloc[start : start + _CHUNK_ROWS].items()]
