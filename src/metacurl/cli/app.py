@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from metacurl import __version__
-from metacurl.cli import fleets
+from metacurl.cli import fleets, study
 from metacurl.errors import InputError, MissingExtraError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     fleets.backtest,
     fleets.plan,
     fleets.observe,
+    study.study,
 ):
     app.command()(command)
 

@@ -1,86 +1,77 @@
 """Simple learners that estimate the noise from a window of past episodes."""
 
-from abc import ABC, abstractmethod
 from collections import deque
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metacurl.model import MDP, Dynamics
+from metacurl.model import Dynamics
 from metacurl.model import validation as check
 from metacurl.model.validation import Floats
 from metacurl.objectives import Objective, as_objective
+from metacurl.online import MirrorLearner, PooledEstimator
 from metacurl.study.comparators import best_found
 
 _TOLERANCE = 1e-3
 
 
-class WindowedLearner(ABC):
-    """Pools the counts of the last `window` episodes, or of all if it is None."""
+class _RecentCounts(PooledEstimator):
+    def __init__(self, dynamics: Dynamics, window: int) -> None:
+        super().__init__(dynamics)
+        self._recent: deque[Floats] = deque(maxlen=check.as_size(window, "window"))
 
-    def __init__(self, dynamics: Dynamics, window: int | None) -> None:
-        self.dynamics = dynamics
-        self.window = None if window is None else check.as_size(window, "window")
-        self._counts: deque[Floats] = deque(maxlen=self.window or 1)
-        self._counts.append(np.zeros((dynamics.horizon, dynamics.outcomes)))
-        self.estimate = self._pooled()
-        self.policy = dynamics.uniform_policy()
-
-    def _pooled(self) -> MDP:
-        return self.dynamics.with_noise(self.dynamics.law_from_counts(np.sum(self._counts, axis=0)))
-
-    def _count(self, counts: ArrayLike) -> None:
-        seen = self.dynamics.checked_counts(counts)
-        self._counts.append(seen if self.window else seen + self._counts[0])
-        self.estimate = self._pooled()
-
-    @abstractmethod
-    def plan(self, forecast: Any = None, context: str | None = None) -> Floats: ...
-
-    @abstractmethod
-    def observe(self, objective: Any, counts: ArrayLike) -> None: ...
+    def update(self, counts: Floats, context: str | None = None) -> None:
+        self._recent.append(counts)
+        self.counts = np.sum(self._recent, axis=0)
 
 
-class Replanner(WindowedLearner):
-    """Solves the forecast if it gets one, and else the last objective, on its window's estimate."""
+def _estimator(dynamics: Dynamics, window: int | None) -> PooledEstimator:
+    return PooledEstimator(dynamics) if window is None else _RecentCounts(dynamics, window)
+
+
+class Replanner:
+    """Solves the forecast if it gets one, and else the last objective.
+
+    Its estimate pools the counts of the last `window` episodes, or of all if that is None.
+    """
 
     def __init__(self, dynamics: Dynamics, window: int | None = None) -> None:
-        super().__init__(dynamics, window)
+        self.dynamics, self.window = dynamics, window
+        self._estimator, self._policy = _estimator(dynamics, window), dynamics.uniform_policy()
         self._last: Objective | None = None
 
     def plan(self, forecast: Any = None, context: str | None = None) -> Floats:
         objective = self._last if forecast is None else as_objective(forecast, "forecast")
         if objective is not None:
-            self.policy = best_found(self.estimate, objective, _TOLERANCE, self.policy).policy
-        return self.policy.copy()
+            estimate = self._estimator.estimate()
+            self._policy = best_found(estimate, objective, _TOLERANCE, self._policy).policy
+        return self._policy.copy()
 
     def observe(self, objective: Any, counts: ArrayLike) -> None:
         revealed = as_objective(objective)
-        self._count(counts)
+        self._estimator.update(self.dynamics.checked_counts(counts))
         self._last = revealed
 
     def __repr__(self) -> str:
         return f"Replanner(window={self.window})"
 
 
-class WindowedMDCURL(WindowedLearner):
-    """Greedy MD-CURL on a window's estimate. With no window it is `GreedyMDCURL`."""
+class WindowedMDCURL:
+    """Greedy MD-CURL on the counts of the last `window` episodes. With None it is Algorithm 4."""
 
     def __init__(self, dynamics: Dynamics, learning_rate: float, window: int | None = None) -> None:
-        super().__init__(dynamics, window)
-        self.learning_rate = check.as_positive(learning_rate, "learning_rate")
-        self._episodes = 0
+        self.dynamics, self.window = dynamics, window
+        self._learner = MirrorLearner(dynamics, learning_rate)
+        self._learner.estimator = _estimator(dynamics, window)
 
     def plan(self, forecast: Any = None, context: str | None = None) -> Floats:
-        return self.policy.copy()
+        return self._learner.policy.copy()
 
     def observe(self, objective: Any, counts: ArrayLike) -> None:
-        gradient = as_objective(objective).gradient(self.estimate.occupancy(self.policy))
-        self._count(counts)
-        self._episodes += 1
-        prior = self.policy + (self.dynamics.uniform_policy() - self.policy) / self._episodes
-        self.policy = self.estimate.mirror_step(prior, self.learning_rate * gradient)
+        seen = self.dynamics.checked_counts(counts)
+        self._learner.learn(as_objective(objective), seen, self.dynamics.initial)
 
     def __repr__(self) -> str:
-        return f"WindowedMDCURL(learning_rate={self.learning_rate:g}, window={self.window})"
+        rate = self._learner.learning_rate
+        return f"WindowedMDCURL(learning_rate={rate:g}, window={self.window})"

@@ -1,5 +1,6 @@
 """What regret is measured against."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -9,7 +10,9 @@ import numpy as np
 from metacurl.model import MDP
 from metacurl.model.validation import Floats
 from metacurl.objectives import Objective
+from metacurl.objectives.base import Sum
 from metacurl.offline import ConvergenceError, Solution, solve
+from metacurl.study.fixed_policy import Group, descend
 
 if TYPE_CHECKING:
     from metacurl.study.problem import Episode
@@ -56,4 +59,30 @@ def episode_optima(episodes: Sequence["Episode"]) -> Comparator:
 
 
 def best_fixed(episodes: Sequence["Episode"]) -> Comparator:
-    raise NotImplementedError
+    """The best single policy that can be found for all the episodes.
+
+    Under one kernel the problem is convex, and `gap` certifies the answer. Under several it is
+    not: this descends from the optimum of the mean kernel to a local minimum, and `gap` is None.
+    Regret against it is then at most the regret against the true best fixed policy.
+    """
+    models = {id(episode.mdp): episode.mdp for episode in episodes}
+    members: dict[int, list[Episode]] = {key: [] for key in models}
+    for episode in episodes:
+        members[id(episode.mdp)].append(episode)
+    first = episodes[0].mdp
+    weights = np.mean([episode.mdp.weights for episode in episodes], axis=0)
+    mean = MDP(first, first.links, weights)
+    start = best_found(mean, _mean_objective(episodes), OPTIMUM_TOLERANCE, None)
+    policy, gap = start.policy, None
+    if len(models) == 1:
+        gap = start.gap * len(episodes)
+    else:
+        groups = [Group(models[k], _mean_objective(each), len(each)) for k, each in members.items()]
+        policy = descend(groups, policy)
+    return Comparator((policy,) * len(episodes), np.array([e.loss(policy) for e in episodes]), gap)
+
+
+def _mean_objective(episodes: Sequence["Episode"]) -> Objective:
+    distinct = {id(episode.objective): episode.objective for episode in episodes}
+    repeats = Counter(id(episode.objective) for episode in episodes)
+    return Sum([(repeats[key] / len(episodes), each) for key, each in distinct.items()])

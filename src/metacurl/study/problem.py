@@ -22,7 +22,7 @@ from metacurl.study.grid import Grid
 class Episode:
     """One episode's truth. A learner may see `forecast` and `context` before it plans."""
 
-    law: Floats  # [N or 1, E], never shown to a learner
+    law: Floats  # [N, E], never shown to a learner
     mdp: MDP
     objective: Objective
     counts: Floats  # [N, E]
@@ -71,7 +71,13 @@ class Scenario:
         if grid is not None and grid.walls.size != dynamics.states:
             raise InputError(f"grid has {grid.walls.size} cells, for {dynamics.states} states")
         self.dynamics, self.name, self.grid = dynamics, name, grid
-        checked = [dynamics.checked_law(law, f"laws[{t}]") for t, law in enumerate(laws)]
+        if not hasattr(laws, "__iter__"):
+            raise InputError(f"laws must hold a law for each episode, not {laws!r}")
+        full = dynamics.horizon, dynamics.outcomes
+        checked = [
+            np.broadcast_to(dynamics.checked_law(law, f"laws[{index}]"), full)
+            for index, law in enumerate(laws)
+        ]
         length = check.as_size(len(checked), "the number of laws")
         if counts is None:
             generator, size = np.random.default_rng(seed), check.as_size(samples, "samples")
@@ -82,7 +88,7 @@ class Scenario:
         distinct = {law.tobytes(): law for law in checked}
         models = {key: dynamics.with_noise(law) for key, law in distinct.items()}
         self.episodes = tuple(
-            Episode(check.frozen(law), models[law.tobytes()], goal, check.frozen(tally))
+            Episode(law, models[law.tobytes()], goal, check.frozen(tally))
             for law, goal, tally in zip(checked, goals, seen, strict=True)
         )
         self.episodes = self.with_forecasts(forecasts).with_contexts(contexts).episodes
@@ -131,8 +137,7 @@ class Scenario:
 def _draw_counts(
     dynamics: Dynamics, law: Floats, samples: int, generator: np.random.Generator
 ) -> Floats:
-    rows = np.broadcast_to(law, (dynamics.horizon, dynamics.outcomes))
-    return np.hstack([generator.multinomial(samples, rows[:, part]) for part in dynamics.sources])
+    return np.hstack([generator.multinomial(samples, law[:, part]) for part in dynamics.sources])
 
 
 def _each(values: Any, length: int, name: str) -> list[Any]:

@@ -1,18 +1,17 @@
 """The protocol of an episode: plan, then reveal."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from metacurl.errors import InputError
 from metacurl.model import validation as check
 from metacurl.model.validation import Floats
 from metacurl.study.problem import Scenario
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Learner(Protocol):
@@ -46,28 +45,16 @@ class Run:
         skipped = int(check.as_indices(warm_up, "warm_up", len(self.losses)))
         return float(self.regret(against)[skipped:].sum())
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each episode, counted from 1, with regret against its optimum."""
-        import pandas as pd
+        optimum = self.scenario.optimum.losses
+        return regret_table(self.losses, optimum, scenario=self.scenario.name, learner=self.name)
 
-        regret = self.regret()
-        return pd.DataFrame(
-            {
-                "scenario": self.scenario.name,
-                "learner": self.name,
-                "episode": np.arange(1, len(regret) + 1),
-                "loss": self.losses,
-                "optimum": self.scenario.optimum.losses,
-                "regret": regret,
-                "cumulative_regret": regret.cumsum(),
-            }
-        )
-
-    def expert_weights(self) -> "pd.DataFrame":
+    def expert_weights(self) -> pd.DataFrame:
         """Episodes by experts; NaN while an expert is asleep."""
         return self._by_expert("weights")
 
-    def expert_losses(self) -> "pd.DataFrame":
+    def expert_losses(self) -> pd.DataFrame:
         """Episodes by experts: the loss of each under the learner's own estimate."""
         return self._by_expert("losses")
 
@@ -75,9 +62,7 @@ class Run:
         """The `MDP` by which the learner judged its experts, for each episode."""
         return self._reported("estimate")
 
-    def _by_expert(self, field: str) -> "pd.DataFrame":
-        import pandas as pd
-
+    def _by_expert(self, field: str) -> pd.DataFrame:
         episodes = pd.RangeIndex(1, len(self.losses) + 1, name="episode")
         return pd.DataFrame([dict(row) for row in self._reported(field)], episodes)
 
@@ -94,6 +79,15 @@ class Run:
             f"Run({self.name!r} on {self.scenario.name!r}, episodes={len(self.losses)}, "
             f"loss={self.losses.sum():.6g})"
         )
+
+
+def regret_table(losses: Floats, optimum: Floats, **labels: str | int) -> pd.DataFrame:
+    regret = losses - optimum
+    columns = {"loss": losses, "optimum": optimum, "regret": regret}
+    episode = np.arange(1, len(losses) + 1)
+    return pd.DataFrame(
+        {**labels, "episode": episode, **columns, "cumulative_regret": regret.cumsum()}
+    )
 
 
 def comparator_losses(scenario: Scenario, against: str | ArrayLike) -> Floats:
@@ -121,12 +115,14 @@ def run(
     contexts: bool = False,
     record: bool = True,
     name: str | None = None,
+    watch: Callable[[Any], object] | None = None,
 ) -> Run:
     """Take a learner through a scenario, and score each policy under the true kernel.
 
     A policy is scored before its episode's objective and counts are revealed, and the learner
     never sees the law. `forecasts` and `contexts` pass the scenario's to `plan`. `record=False`
-    keeps only the losses and the last policy, so that memory stays flat.
+    keeps only the losses and the last policy, so that memory stays flat. `watch` is called with
+    whatever each `observe` returns.
     """
     if not (hasattr(learner, "plan") and hasattr(learner, "observe")) or isinstance(learner, type):
         raise InputError(f"learner must be an object with .plan and .observe, not {learner!r}")
@@ -148,4 +144,6 @@ def run(
             raise InputError(f"{name} on {scenario.name}, episode {index + 1}: {error}") from error
         if record:
             rounds.append(outcome)
+        if watch:
+            watch(outcome)
     return Run(scenario, name, losses, tuple(policies), tuple(rounds))

@@ -1,20 +1,19 @@
 """Giving each baseline its best setting for one scenario, in hindsight."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from metacurl.errors import InputError
-from metacurl.study.baselines import Replanner, WindowedLearner, WindowedMDCURL
+from metacurl.model import validation as check
+from metacurl.study.baselines import Replanner, WindowedMDCURL
 from metacurl.study.problem import Scenario
-from metacurl.study.runner import Run, run
-
-if TYPE_CHECKING:
-    import pandas as pd
+from metacurl.study.runner import Learner, Run, run
 
 WINDOWS = (2, 8, 32, None)
 RATES = tuple(2.0**power for power in range(-6, 7))
-BASELINES = ("greedy", "replan", "replan-forecast")
+BASELINES = ("greedy", "replan", "replan+forecast")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -29,12 +28,10 @@ class Tuning:
         for name in set(baselines) - set(self.runs):
             raise InputError(f"{name!r} was not tuned; choose from {', '.join(self.runs)}")
         runs = (each for name in baselines or self.runs for each in self.runs[name])
-        return min(runs, key=lambda each: each.losses[self.warm_up :].sum())
+        return least_loss(runs, self.warm_up)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each setting, with its total regret after the warm-up."""
-        import pandas as pd
-
         rows = [
             (name, each.name, each.total_regret(warm_up=self.warm_up))
             for name, runs in self.runs.items()
@@ -46,6 +43,10 @@ class Tuning:
         return f"Tuning({', '.join(f'{name}: {self.best(name).name}' for name in self.runs)})"
 
 
+def least_loss(runs: Iterable[Run], warm_up: int) -> Run:
+    return min(runs, key=lambda each: each.losses[warm_up:].sum())
+
+
 def tune(scenario: Scenario, *baselines: str, warm_up: int = 16) -> Tuning:
     """Run every setting of these `BASELINES`, or of all that the scenario allows.
 
@@ -54,13 +55,14 @@ def tune(scenario: Scenario, *baselines: str, warm_up: int = 16) -> Tuning:
     names = baselines or BASELINES[: 2 + scenario.has_forecasts]
     for name in set(names) - set(BASELINES):
         raise InputError(f"there is no baseline {name!r}; choose from {', '.join(BASELINES)}")
+    skipped = int(check.as_indices(warm_up, "warm_up", 2**62))
     runs = {name: tuple(_runs(name, scenario)) for name in names}
-    return Tuning(runs, warm_up if len(scenario) > warm_up else 0)
+    return Tuning(runs, skipped if len(scenario) > skipped else 0)
 
 
 def _runs(baseline: str, scenario: Scenario) -> Iterator[Run]:
-    dynamics, forecasts = scenario.dynamics, baseline == "replan-forecast"
-    learners: list[WindowedLearner] = (
+    dynamics, forecasts = scenario.dynamics, baseline == "replan+forecast"
+    learners: list[Learner] = (
         [WindowedMDCURL(dynamics, rate, window) for window in WINDOWS for rate in RATES]
         if baseline == "greedy"
         else [Replanner(dynamics, window) for window in WINDOWS]

@@ -1,4 +1,4 @@
-"""The built-in scenarios, all simulated, and those that users name as `module:name`."""
+"""The built-in scenarios, all simulated."""
 
 from collections.abc import Callable
 from types import MappingProxyType
@@ -8,7 +8,7 @@ import numpy as np
 from metacurl.errors import InputError
 from metacurl.model import validation as check
 from metacurl.study.problem import Scenario
-from metacurl.study.scenarios import job_queue, mazes, random_models, tanks
+from metacurl.study.scenarios import drones, job_queue, mazes, random_models, tanks
 from metacurl.study.scenarios.processes import Variant
 
 _SUITE: dict[str, Callable[[Variant], Scenario]] = {
@@ -29,6 +29,7 @@ SCENARIOS = MappingProxyType(
         "tanks-weekly": tanks.weekly,
         "hostile": random_models.hostile,
         "four-rooms": mazes.four_rooms,
+        "drones": drones.simulated,
     }
 )
 SUITE = tuple(_SUITE)
@@ -42,7 +43,10 @@ def scenario(name: str, episodes: int = 300, seed: int = 0, samples: int | None 
     """
     episodes, seed = check.as_size(episodes, "episodes"), int(check.as_indices(seed, "seed", 2**32))
     if name not in SCENARIOS:
-        raise InputError(f"there is no scenario {name!r}; choose from {', '.join(SCENARIOS)}")
+        raise InputError(
+            f"there is no scenario {name!r}; choose from {', '.join(SCENARIOS)}. "
+            "A study also takes suite, or your own as module:name"
+        )
     place = list(SCENARIOS).index(name)
     samples = _SAMPLES[(place + seed) % len(_SAMPLES)] if samples is None else samples
     return SCENARIOS[name](Variant(name, episodes, samples, np.random.default_rng([place, seed])))

@@ -38,8 +38,8 @@ class Variant:
         return self.random.normal(0, size, (self.episodes, *shape))
 
     def scenario(self, dynamics: Dynamics, laws: Any, objectives: Any, **extras: Any) -> Scenario:
-        settings = {"samples": self.samples, "seed": self.random, "name": self.name}
-        return Scenario(dynamics, laws, objectives, **settings, **extras)
+        extras |= {"samples": self.samples, "seed": self.random, "name": self.name}
+        return Scenario(dynamics, laws, objectives, **extras)
 
 
 def daily_waves(horizon: int, harmonics: int) -> Floats:
