@@ -31,6 +31,7 @@ def show_notes(notes: Iterable[str]) -> None:
 
 
 def show_inputs(fleet: Fleet) -> None:
+    spans: list[tuple[float, float]]
     spans = [(s.steps.start, s.steps.stop) for s in fleet.market.signals.values()]
     spans += [group.span for group in fleet.groups]
     for (name, table), span in zip(fleet.inputs().items(), spans, strict=True):

@@ -16,7 +16,7 @@ from metacurl.fleet.devices import KINDS, Setting
 from metacurl.fleet.inputs import InputLog, load_settings, read_series, write_csv
 from metacurl.fleet.inputs.files import find_files
 from metacurl.fleet.market import Market, Signal
-from metacurl.fleet.settings import MOST_DAYS, FleetSettings
+from metacurl.fleet.settings import MOST_DAYS, SIGNALS, FleetSettings
 from metacurl.model import Dynamics
 from metacurl.model.validation import Floats
 
@@ -57,7 +57,7 @@ class Fleet:
     def _signals(self) -> list[tuple[str, Signal]]:
         settings, signals = self.settings, []
         published = settings.price.published if settings.price else dt.time(13)
-        for name in ("price", "carbon", "base_load", "target"):
+        for name in SIGNALS:
             if source := getattr(settings, name):
                 step = self.calendar.step
                 series = read_series(source, timezone=settings.timezone, step=step, log=self.log)
@@ -91,8 +91,8 @@ class Fleet:
             days = [day for day in days if max(starts) <= day.first and day.end <= min(ends)]
             if not days:
                 raise InputError(
-                    f"{self.name}: no whole day is covered by all the files; the last to begin does "
-                    f"so at {calendar.describe(max(starts))}, and the first to end at "
+                    f"{self.name}: no whole day is covered by all the files; one begins at "
+                    f"{calendar.describe(max(starts))}, and one ends at "
                     f"{calendar.describe(min(ends))}. Give files for the same days, or set period."
                 )
         steps = range(days[0].first, days[-1].end)
@@ -125,8 +125,8 @@ class Fleet:
 
 
 def input_files(settings: FleetSettings) -> list[Path]:
-    sources = [settings.price, settings.carbon, settings.base_load, settings.target]
-    sources += [group.history for group in settings.devices]
+    histories = [group.history for group in settings.devices]
+    sources = [*(getattr(settings, name) for name in SIGNALS), *histories]
     named = [each.file for each in sources if each and not isinstance(each.file, pd.DataFrame)]
     return [path for patterns in named for path in find_files(patterns)]
 

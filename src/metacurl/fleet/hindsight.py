@@ -39,7 +39,7 @@ def solve_hindsight(
     owed = np.minimum(need / hours, room)
     # Sessions with nothing to choose leave the programme, which then has an interior.
     full = owed >= room * (1 - 1e-9)
-    fixed = np.bincount(step, most * full[car], len(period))
+    fixed = np.bincount(step, most * full[car], len(period)).astype(float)
     free = ~full & (owed > 1e-9)
     chosen = free[car]
     load = fixed + _optimise(

@@ -51,16 +51,15 @@ def plan(fleet: FleetSource, day: dt.date | str, *, state: Any = None) -> DayPla
         notes.append("no state was given, so the devices' state was replayed from the history")
     for name, signal in fleet.market.signals.items():
         if signal.steps.stop < min(signal.known_until(today.first), today.end):
-            notes.append(
-                f"[{name}] ends at {fleet.calendar.describe(signal.steps.stop)}; the rest is forecast"
-            )
+            end = fleet.calendar.describe(signal.steps.stop)
+            notes.append(f"[{name}] ends at {end}; the rest is forecast")
     result = loop.plan(today, presents)
     if result.excess.any():
         worst = today.first + int(result.excess.argmax())
         notes.append(
-            f"capacity_kw cannot be met with a safe margin in {(result.excess > 0).sum()} steps. This "
-            f"plan exceeds it least: by up to {result.excess.max():,.1f} kW, margin included, at "
-            f"{fleet.calendar.describe(worst)}"
+            f"capacity_kw cannot be met with a safe margin in {(result.excess > 0).sum()} steps. "
+            f"This plan exceeds it least: by up to {result.excess.max():,.1f} kW, margin included, "
+            f"at {fleet.calendar.describe(worst)}"
         )
     return replace(result, notes=tuple(notes))
 

@@ -19,6 +19,7 @@ from metacurl.online.state import Arrays, enumerated, listed, nested, within
 
 WARM_UP_DAYS = 182  # of earlier history, learnt from before the first plan
 _ITERATIONS = 40
+_SLACK = 0.01  # added to a limit that had to be raised, so that more than one plan meets it
 
 
 class DailyLoop:
@@ -52,21 +53,12 @@ class DailyLoop:
         for spread in self.spread, self.total_spread:
             spread.prepare(problem.typical_load, problem.typical_power)
 
-        def within_load(limit: Floats | None) -> Floats:
-            limits = [] if limit is None else [problem.limit(limit)]
-            try:
-                return self.learner.plan(problem.objective, problem.initial, label, limits)
-            except ConvergenceError as error:
-                return error.solution.policy
-
-        room = problem.tariff.room
-        safe = None if room is None else self.total_spread.safe_load(room)
-        try:
-            policy = within_load(safe)
-        except InfeasibleError as error:
-            # Among the plans that exceed the limit least, to a little slack, take the cheapest.
-            slack = 0.01 * (fleet.settings.objective.capacity_kw or 0.0)
-            policy = within_load(safe + error.excess[0][:, 0] + slack * (error.excess[0][:, 0] > 0))
+        safe = None
+        if problem.tariff.room is None:
+            policy = self.learner.plan(problem.objective, problem.initial, label)
+        else:
+            safe = self.total_spread.safe_load(problem.tariff.room)
+            policy = self._plan_within(problem, label, safe)
         expected = problem.expected_load(policy)[today]
         groups = list(zip(fleet.groups, problem.parts, laws, strict=True))
         return DayPlan(
@@ -82,6 +74,19 @@ class DailyLoop:
             safe_load=None if safe is None else safe[today],
             beliefs=[law[today] @ group.habit_size for group, _, law in groups],
         )
+
+    def _plan_within(self, problem: Problem, label: str, load: Floats) -> Floats:
+        """The cheapest plan within a load, or else among those that exceed it least."""
+        try:
+            return self.learner.plan(
+                problem.objective, problem.initial, label, [problem.limit(load)]
+            )
+        except ConvergenceError as error:
+            return error.solution.policy
+        except InfeasibleError as error:
+            excess = error.excess[0][:, 0]
+            slack = _SLACK * (load + excess).max() * (excess > 0)
+            return self._plan_within(problem, label, load + excess + slack)
 
     def follow(self, plan: DayPlan, record: bool = True) -> list[Floats]:
         """Move the devices through the day under its plan. Returns each group's load."""

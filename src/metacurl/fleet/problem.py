@@ -49,9 +49,8 @@ class Problem:
 
         usual = sweeps.forward(self._mdp, self._mdp.uniform).pairs
         self.typical_load = float(self._load(usual)[-1 - calendar.slots_a_day : -1].mean())
-        self.typical_power = float(
-            np.vdot(usual, inner(squared)) / max(np.vdot(usual, inner(power)), 1e-300)
-        )
+        drawn = float(np.vdot(usual, inner(power))) + 1e-300
+        self.typical_power = float(np.vdot(usual, inner(squared))) / drawn
 
         def signal(name: str) -> Floats:
             return fleet.market.forecast(name, day.first, steps)

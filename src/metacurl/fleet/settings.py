@@ -20,6 +20,7 @@ from metacurl.fleet.inputs import (
 
 MOST_DAYS = 3660
 MOST_GROUPS = 32
+SIGNALS = ("price", "carbon", "base_load", "target")
 FIRST_DATE, LAST_DATE = dt.date(1971, 1, 1), dt.date(2199, 12, 31)
 
 Known = Annotated[Literal["past", "day-ahead"], AnyCase]
@@ -52,11 +53,11 @@ class Target(PowerSource):
 class ObjectiveSettings(Settings):
     """What a step costs, beside its energy."""
 
-    congestion: float = Field(0.0, ge=0)
-    carbon_price: float = Field(0.0, ge=0)
-    flatten: float = Field(0.0, ge=0)
-    follow: float = Field(0.0, ge=0)
-    capacity_kw: float | None = Field(None, gt=0)
+    congestion: float = Field(default=0.0, ge=0)
+    carbon_price: float = Field(default=0.0, ge=0)
+    flatten: float = Field(default=0.0, ge=0)
+    follow: float = Field(default=0.0, ge=0)
+    capacity_kw: float | None = Field(default=None, gt=0)
 
 
 class FleetSettings(Settings):

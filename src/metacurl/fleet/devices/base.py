@@ -77,7 +77,6 @@ class Group(ABC):
     tracker: ClassVar[Any] = NoiseTracker  # called with (slots of a day, outcomes)
 
     grid: Grid
-    dynamics: Dynamics
     commands: Floats  # [X, A]
     owed_kwh: Floats  # [X]: what a device in this state will still have to draw
     owed_squares: Floats | float = 0.0  # [X]: kW^2 hours, if it draws that evenly
@@ -92,6 +91,11 @@ class Group(ABC):
 
     def read(self, reader: Any, source: Source, **options: Any) -> Any:
         return reader(source, timezone=self.calendar.zone.key, log=self.setting.log, **options)
+
+    @property
+    @abstractmethod
+    def dynamics(self) -> Dynamics:
+        """One device over the look-ahead, and one more step at which its state is valued."""
 
     def dynamics_from(self, *successor: Floats) -> Dynamics:
         """The model in which each (state, action, outcome) leads to a point on the grid."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metacurl.model.validation import Floats, Ints
+from metacurl.model.validation import Bools, Floats, Ints
 
 
 class Grid:
@@ -37,7 +37,11 @@ class Grid:
         return (table[states] * shares).sum(axis=0)
 
     def count(
-        self, rows: int, row: ArrayLike, *coordinates: ArrayLike, weight: ArrayLike = 1.0
+        self,
+        rows: int,
+        row: ArrayLike,
+        *coordinates: ArrayLike,
+        weight: Floats | Bools | float = 1.0,
     ) -> Floats:
         """[rows, size]: the weight of the points that fall in each row, spread over the grid."""
         states, shares = self.corners(*coordinates)

@@ -77,7 +77,7 @@ class Homes(Replay):
                 heat = draws < self._grid.look_up(np.asarray(control[index]), temperature)
                 alone = self._ignoring[rows]
             else:
-                heat, alone = timer[index], control == "thermostat"
+                heat, alone = timer[index], np.full(len(rows), control == "thermostat")
             low, high = self._tank.thresholds(heat)
             low, high = np.where(alone, bottom, low), np.where(alone, top, high)
             result = self._tank.step(

@@ -76,6 +76,10 @@ class Servers(Group):
         service, requests = self._outcomes
         return self.dynamics_from(self.commands[..., None], service.queue, requests)
 
+    @cached_property
+    def _penalty(self) -> Floats:
+        return np.sum(list(self._cluster.penalties(self._outcomes[0]).values()), axis=0)
+
     def devices(self, day: Day) -> int:
         return self.options.machines
 
@@ -87,7 +91,7 @@ class Servers(Group):
 
     def effects(self, law: Floats) -> Effects:
         service, _ = self._outcomes
-        return mean_over_noise(law, service.power, sum(self._cluster.penalties(service).values()))
+        return mean_over_noise(law, service.power, self._penalty)
 
     def replay(self, period: range) -> Serving:
         return Serving(self._cluster, self.grid, self.requests, self._first)

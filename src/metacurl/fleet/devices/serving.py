@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +20,10 @@ class Serving(Replay):
     def __init__(self, cluster: Cluster, grid: Grid, requests: Floats, first: int) -> None:
         self._cluster, self._grid, self._requests, self._first = cluster, grid, requests, first
         self._awake, self._queue = float(cluster.options.machines), 0.0
-        self._totals: Counter[str] = Counter()
+        self._totals: Any = Counter()
 
     def _requests_at(self, step: int) -> float:
-        """Outside the history: all that the cluster can serve before it, and its last count after."""
+        """Before the history, all that the cluster can serve; after it, the last count."""
         if step < self._first:
             return self._cluster.options.machines * self._cluster.throughput
         return self._requests[min(step - self._first, len(self._requests) - 1)]

@@ -20,7 +20,7 @@ class GroupSettings(Settings):
     def _check_name(cls, name: str | None) -> str | None:
         if name is not None and not re.fullmatch(r'[^\x00-\x1f/\\:*?"<>|]{1,60}', name):
             raise ValueError(
-                'a name is part of a file name: use 1 to 60 characters, and none of / \\ : * ? " < > |'
+                'it goes into file names: use 1 to 60 characters, none of / \\ : * ? " < > |'
             )
         return name
 

@@ -1,8 +1,11 @@
 """Starter fleets: a commented fleet file, with simulated inputs."""
 
 import os
+from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
+
+import pandas as pd
 
 from metacurl.errors import InputError
 from metacurl.fleet.inputs.output import csv_chunks, write_text
@@ -10,7 +13,7 @@ from metacurl.fleet.inputs.words import fold, listing, quote
 from metacurl.fleet.samples import simulate
 
 _START, _DAYS = "2025-02-03", 71
-_HISTORIES = {
+_HISTORIES: dict[str, tuple[str, Callable[[str, int], pd.DataFrame]]] = {
     "ev": ("sessions.csv", simulate.sessions),
     "water-heater": ("draws.csv", simulate.draws),
     "servers": ("requests.csv", simulate.requests),

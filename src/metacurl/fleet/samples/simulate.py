@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from metacurl.model.validation import Floats
+from metacurl.model.validation import Bools, Floats, Ints
 
 _ZONE = "Europe/Berlin"
 
@@ -24,7 +24,7 @@ def _clock(start: str, hours: Floats) -> pd.DatetimeIndex:
     return clock.tz_localize(_ZONE, np.ones(len(clock), bool), nonexistent="shift_forward")
 
 
-def _weekend(start: str, day: Floats) -> Floats:
+def _weekend(start: str, day: Ints) -> Bools:
     return (pd.Timestamp(start).weekday() + day) % 7 >= 5
 
 
