@@ -110,10 +110,10 @@ def plot_occupancy(
     count = check.as_size(len(masses), "the number of occupancies")
     columns = 2 if count == 4 else min(count, 3)
     rows = -(-count // columns)
-    figure = style.new_figure(rows * (min(3.9 / columns * grid.height / grid.width, 3) + 0.35))
+    figure = style.new_figure(rows * (min(3.6 / columns * grid.height / grid.width, 3) + 0.35))
     # The square root keeps routes visible beside the cells in which mass gathers.
     scale = PowerNorm(0.5, 0, max(mass.max() for mass in masses.values()))
-    shades = colormaps["Blues"].with_extremes(bad="#374151")
+    shades = colormaps["Blues"].with_extremes(bad="#9a948c")
     for place, (name, mass) in enumerate(masses.items(), start=1):
         axes = figure.add_subplot(rows, columns, place, xticks=[], yticks=[])
         cells = np.ma.array(mass.reshape(grid.walls.shape), mask=grid.walls)

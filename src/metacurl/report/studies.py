@@ -111,7 +111,7 @@ def _charts(study: Study, scenario: str) -> list[Chart]:
     if trial.grid is not None:
         outcomes = {"optimum": trial.optimum, **trial.outcomes}
         visits = {name: own.visits for name, own in outcomes.items() if own.visits is not None}
-        caption = "Averaged over the steps of the last episode of seed 0. Walls are dark."
+        caption = "Averaged over the steps of the last episode of seed 0. Walls are grey."
         charts.append(
             Chart("Where the population goes", caption, plot_occupancy(visits, trial.grid))
         )

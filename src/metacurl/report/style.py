@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 # Small enough for its text to be read on a phone; a desktop shows two side by side.
-WIDTH, HEIGHT = 4.8, 3.3
+WIDTH, HEIGHT = 4.5, 3.1
 # Okabe and Ito's colours, which stay apart for colour-blind readers, and three more.
 BLUE, GREY = "#0072b2", "#6b7280"
 _COLOURS = ("#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#7b4fb3", "#8c564b", "#222222")
@@ -44,9 +44,9 @@ def dress(axes: Axes, x_label: str, y_label: str) -> Axes:
     axes.grid(axis="y", color="#e5e7eb")
     axes.set_axisbelow(True)
     axes.set(xlabel=x_label, ylabel=y_label)
-    axes.margins(x=0)
+    axes.margins(x=0, y=0.08)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
     return axes
 
 
@@ -59,7 +59,7 @@ def use_log_scale(axes: Axes) -> None:
 def add_legend(figure: Figure, handles: Mapping[str, Any]) -> None:
     """A legend above the axes, in as many columns as fit."""
     labels = [plain(name) for name in handles]
-    columns = max(1, min(4, 58 // (max(map(len, labels)) + 5)))
+    columns = max(1, min(4, 54 // (max(map(len, labels)) + 5)))
     legend = figure.legend(
         list(handles.values()), ["name"] * len(labels), loc="outside upper left", ncols=columns,
         frameon=False, fontsize=9.5, handlelength=1.3, columnspacing=1.1, handletextpad=0.5,

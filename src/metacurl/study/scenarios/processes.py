@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.signal import lfilter
 
 from metacurl.model import Dynamics
 from metacurl.model.validation import Floats, Ints
@@ -29,9 +28,10 @@ class Variant:
     def drift(self, memory: float, *shape: int) -> Floats:
         """[T, *shape] smooth Gaussian paths of variance 1, which forget in `memory` episodes."""
         keep, settling = np.exp(-2 / memory), int(5 * memory)
-        shocks = self.random.standard_normal((settling + self.episodes, *shape))
-        paths = lfilter([1], [1, -2 * keep, keep**2], shocks, axis=0)[settling:]
-        return paths * np.sqrt((1 - keep**2) ** 3 / (1 + keep**2))
+        paths = self.random.standard_normal((settling + self.episodes, *shape))
+        for index in 2 * list(range(1, len(paths))):  # smoothed twice, so that paths have a slope
+            paths[index] += keep * paths[index - 1]
+        return paths[settling:] * np.sqrt((1 - keep**2) ** 3 / (1 + keep**2))
 
     def errors(self, size: float, *shape: int) -> Floats:
         """[T, *shape] independent errors of a forecast."""
