@@ -91,7 +91,9 @@ def _tiles(timeline: Timeline) -> dict[str, str]:
             if possible >= saved:
                 tiles["of the saving that hindsight allows"] = percent(saved / possible)
     shown = [("peak_kw", "peak", "kW"), ("unmet_kwh", "unmet", "kWh")]
-    for key, label, unit in shown[: 1 + any(each["unmet_kwh"] for each in controllers.values())]:
+    for key, label, unit in shown[
+        : 1 + any(each["unmet_kwh"] > 1e-3 for each in controllers.values())
+    ]:
         if reference:
             label += f", against {number(round(controllers[reference][key], 3))}\u00a0{unit}"
         tiles[label] = f"{number(round(own[key], 3))}\u00a0{unit}"

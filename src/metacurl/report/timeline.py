@@ -64,7 +64,8 @@ class Timeline:
         profile = self.by_slot(believed)
         before = profile.shift(_WEEK)
         shifts = (profile - before).abs().sum(axis=1) / (profile + before).sum(axis=1)
-        shifts, found = shifts[shifts >= NOTABLE_SHIFT], {}
+        shifts = shifts[shifts >= NOTABLE_SHIFT]
+        found: dict[pd.Timestamp, float] = {}
         while len(shifts) and len(found) < _MOST_SHIFTS:
             day = shifts.idxmax()
             found[day] = shifts[day]

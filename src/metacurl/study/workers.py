@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -22,6 +22,10 @@ _ONE_THREAD = dict.fromkeys(
     ("METACURL_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"
 )
 _CONNECT_SECONDS = 10
+_DIED = (
+    "a worker died, perhaps for lack of memory. Run the same command again, with fewer workers "
+    "if you can: what has finished is kept"
+)
 
 
 def in_this_process(function: Task, jobs: Jobs) -> Results:
@@ -40,6 +44,8 @@ def on_local_cores(function: Task, jobs: Jobs, workers: int | None) -> Results:
                 futures = {pool.submit(function, **job): index for index, job in jobs.items()}
             for future in as_completed(futures):
                 yield futures[future], future.result()
+        except BrokenExecutor:
+            raise ChildProcessError(_DIED) from None
         except BaseException:
             # Leaving the pool would otherwise wait for every job that is still queued.
             for process in set(multiprocessing.active_children()) - others:
@@ -59,8 +65,11 @@ def on_cluster(function: Task, jobs: Jobs, address: str) -> Results:
             client.submit(_on_one_thread, function, _Opaque(job), pure=False): index
             for index, job in jobs.items()
         }
-        for future in distributed.as_completed(futures, loop=client.loop):
-            yield futures[future], future.result()
+        try:
+            for future in distributed.as_completed(futures, loop=client.loop):
+                yield futures[future], future.result()
+        except distributed.KilledWorker:
+            raise ChildProcessError(_DIED) from None
 
 
 class _Opaque:
