@@ -11,7 +11,7 @@ from metacurl.model import validation as check
 from metacurl.model.layout import compact, inner, outer
 from metacurl.model.validation import Floats, Shape
 from metacurl.objectives.base import Objective, Structured, as_objective
-from metacurl.objectives.terms import Features, Form, Marginal, Term
+from metacurl.objectives.terms import Features, Form, Marginal, Reading, Term
 
 SMALLEST_MASS = 1e-30  # logarithms stop here, so that gradients are finite where no mass goes
 
@@ -57,13 +57,25 @@ class Tracking(Structured):
     def build(self, shape: Shape) -> Form:
         reading = Features(shape, self.features)
         target = per_step(self.target, reading.shape, "target")
-        doubled = 2 * per_step(self.weights, reading.shape, "weights")
+        return _squares(reading, target, 2 * per_step(self.weights, reading.shape, "weights"))
 
-        def squares(readings: Floats, slope: Floats) -> float:
-            errors = readings - target
-            return 0.5 * np.vdot(errors, np.multiply(errors, doubled, out=slope))
 
-        return Form([Term(reading, squares)])
+def _squares(reading: Reading, centre: Floats | float, curvature: Floats) -> Form:
+    """The sum of curvature * (reading - centre) ** 2 / 2."""
+    with np.errstate(divide="ignore"):
+        bends = 1 / curvature
+    inverse = np.where(curvature > 0, bends, 0.0)
+
+    def function(readings: Floats, slope: Floats) -> float:
+        errors = readings - centre
+        return 0.5 * np.vdot(errors, np.multiply(errors, curvature, out=slope))
+
+    def conjugate(slope: Floats, readings: Floats, bend: Floats) -> float:
+        bend[...] = bends
+        np.add(inverse * slope, centre, out=readings)
+        return 0.5 * np.vdot(slope, readings + centre)
+
+    return Form([Term(reading, function, conjugate)])
 
 
 def as_features(features: ArrayLike) -> Floats:
@@ -90,6 +102,12 @@ def _entropy(mass: Floats, slope: Floats) -> float:
     return value
 
 
+def _entropy_conjugate(slope: Floats, mass: Floats, bend: Floats) -> float:
+    np.exp(np.minimum(slope - 1, 50.0), out=mass)  # the cap only keeps a wild trial step finite
+    np.add(mass, SMALLEST_MASS, out=bend)
+    return mass.sum()
+
+
 class NegativeEntropy(Structured):
     """The sum of p log p over steps and "states" or "pairs": exploration."""
 
@@ -97,7 +115,10 @@ class NegativeEntropy(Structured):
         self.over = _over(over)
 
     def build(self, shape: Shape) -> Form:
-        return Form([Term(Marginal(shape, self.over), _entropy)])
+        if self.over == "states":
+            return Form([Term(Marginal(shape, "states"), _entropy, _entropy_conjugate)])
+        # Over pairs it is so like the mirror step's own divergence that gradient steps do best.
+        return Form([Term(Marginal(shape, "pairs"), _entropy, strongly_convex=True)])
 
     def __repr__(self) -> str:
         return f"NegativeEntropy(over={self.over!r})"
@@ -126,7 +147,9 @@ class KL(Structured):
             slope += 1.0
             return np.inf if mass.ravel()[zero_cells].max(initial=0) > SMALLEST_MASS else value
 
-        return Form([Term(Marginal(shape, "pairs"), divergence, infinite=zeros)])
+        return Form(
+            [Term(Marginal(shape, "pairs"), divergence, strongly_convex=True, infinite=zeros)]
+        )
 
 
 def Bregman(objective: Objective, target: ArrayLike) -> Objective:
@@ -179,8 +202,4 @@ class Congestion(Structured):
     def build(self, shape: Shape) -> Form:
         check.require_broadcast((*self.strength.shape, 1), shape, "strength[..., None]")
         strength = inner(compact(self.strength[..., None]))
-
-        def function(mass: Floats, slope: Floats) -> float:
-            return 0.5 * np.vdot(mass, np.multiply(mass, strength, out=slope))
-
-        return Form([Term(Marginal(shape, "states"), function)])
+        return _squares(Marginal(shape, "states"), 0.0, strength)

@@ -5,6 +5,7 @@ The solver works on the readings, which are far smaller than [N, X, A] for most 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Protocol
 
@@ -27,6 +28,9 @@ class Reading(Protocol):
 
     def layer(self, slope: Floats) -> Layer: ...
 
+    def variance(self, reading: Floats) -> Floats:
+        """Roughly how much each entry differs between agents. Only the solver's speed needs it."""
+
 
 class Marginal:
     """The mass on each state, [N, 1, X], or on each pair, [N, A, X]."""
@@ -40,6 +44,9 @@ class Marginal:
 
     def layer(self, slope: Floats) -> Layer:
         return Layer(slope[:, None], _ONE)
+
+    def variance(self, reading: Floats) -> Floats:
+        return reading
 
 
 class Features:
@@ -72,15 +79,29 @@ class Features:
         cost = np.ascontiguousarray(slope @ self._matrix)
         return Layer(cost.reshape(len(slope), 1, *self.tables.shape[2:]), _ONE)
 
+    @cached_property
+    def spread(self) -> Floats:
+        """The most that each entry can vary."""
+        return np.broadcast_to(np.ptp(self._matrices, axis=2), self.shape)
+
+    def variance(self, reading: Floats) -> Floats:
+        return 0.1 * self.spread**2
+
 
 @dataclass(frozen=True)
 class Term:
-    """weight * function(reading), where `function(reading, slope)` also fills in its gradient."""
+    """weight * function(reading), where `function(reading, slope)` also fills in its gradient.
+
+    `conjugate(slope, reading, bend)`, where known, is the function's convex conjugate. It fills in
+    its gradient and its second derivative, which is infinite where the slope can only be 0.
+    """
 
     reading: Reading
     function: Callable[[Floats, Floats], float]
+    conjugate: Callable[[Floats, Floats, Floats], float] | None = None
     weight: float = 1.0
     linear: bool = False
+    strongly_convex: bool = False  # over pairs
     infinite: Bools | None = None  # pairs, [N, X, A], on which any mass costs without limit
 
 
@@ -111,6 +132,24 @@ class Form:
             if term.weight != 1.0:
                 slope[span] *= term.weight
         return float(value), slope
+
+    def conjugate(self, slope: Floats) -> tuple[float, Floats, Floats]:
+        """The conjugate, its gradient, and its second derivative. Every term must have one."""
+        value, (readings, bend) = 0.0, np.empty((2, self.size))
+        for term, span in self._parts:
+            parts = (
+                a.reshape(term.reading.shape)
+                for a in (slope[span] / term.weight, readings[span], bend[span])
+            )
+            value += term.weight * term.conjugate(*parts)  # type: ignore[misc]
+            bend[span] /= term.weight
+        return float(value), readings, bend
+
+    def variance(self, readings: Floats) -> Floats:
+        parts = (
+            t.reading.variance(readings[span].reshape(t.reading.shape)) for t, span in self._parts
+        )
+        return np.concatenate([part.ravel() for part in parts])
 
     def cost(self, slope: Floats) -> list[Layer]:
         """The cost c with <c, mu> = <slope, read(mu)>. It may share memory with `slope`."""

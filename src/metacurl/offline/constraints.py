@@ -30,8 +30,7 @@ class Limit:
     def bind(self, shape: Shape) -> tuple[Reading, Floats, Floats]:
         """The reading, its bound, and the most that it can vary."""
         reading = Features(shape, self.features)
-        spread = np.broadcast_to(np.ptp(self.features, axis=(2, 3)), reading.shape)
-        return reading, per_step(self.at_most, reading.shape, "at_most"), spread
+        return reading, per_step(self.at_most, reading.shape, "at_most"), reading.spread
 
 
 class Budget:
@@ -51,9 +50,8 @@ class Budget:
     def bind(self, shape: Shape) -> tuple[Reading, Floats, Floats]:
         """The reading, its bound, and the most that it can vary."""
         check.require_broadcast(self.cost.shape, shape, "cost")
-        cost = compact(self.cost)
-        spread = np.ptp(cost, axis=(1, 2)).mean(keepdims=True) * shape[0]
-        return _Total(Features(shape, cost[:, None])), self.at_most.reshape(1), spread
+        each_step = Features(shape, compact(self.cost)[:, None])
+        return _Total(each_step), self.at_most.reshape(1), each_step.spread.sum(axis=0)
 
 
 Constraint: TypeAlias = Limit | Budget
@@ -72,3 +70,6 @@ class _Total:
 
     def layer(self, slope: Floats) -> Layer:
         return self.each_step.layer(slope[None])
+
+    def variance(self, reading: Floats) -> Floats:
+        return self.each_step.variance(reading).sum(axis=0)

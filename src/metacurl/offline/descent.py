@@ -1,89 +1,104 @@
-"""Accelerated mirror descent on the readings of an objective (Tseng's scheme).
-
-Mirror steps on one model compose, so the latest one is a single soft sweep on the weighted sum
-of all gradients. No policy is kept between steps, and none can get stuck at an underflow.
-"""
+"""Accelerated mirror descent (Tseng's scheme) on the readings of an objective."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg.blas import daxpy
 
-from metacurl.model import MDP, sweeps
-from metacurl.model.layout import Flow, Layer
 from metacurl.model.validation import Floats
-from metacurl.offline.lagrangian import Lagrangian
-
-ROUNDING = 16 * np.finfo(np.float64).eps
+from metacurl.objectives.terms import Form
+from metacurl.offline.proximal import Proximal
+from metacurl.offline.response import ROUNDING, Responder
 
 
 class Descent:
-    """The state of the method. `pairs` is the occupancy so far, and `point` its readings."""
+    """`pairs` is the occupancy so far, and `point` its readings.
 
-    def __init__(self, mdp: MDP, function: Lagrangian, prior: Sequence[Layer]) -> None:
-        self.mdp, self.function = mdp, function
-        self._prior = list(prior) or sweeps.uniform_prior(mdp)
-        self._flow = Flow.empty(mdp.shape)
-        self._policy = np.empty_like(self._flow.pairs)
-        self._total = np.zeros(function.form.size)
-        self._leader, self._soft_value = self._soft_response(self._total)
-        self.point, self.pairs = self._leader, self._flow.pairs.copy()
-        self.rate, self._weight, self._steps = 1.0, 0.0, 0
-        self.refresh()
-        self.recent_point, self._recent_weight = self.point, 0.0
-        self.recent_prices = self.slope[function.limits]
+    The leading terms, `smooth`, are taken by their gradient, and the rest by `exact`. If only
+    linear ones lead, there is nothing to accelerate, and each step is twice as long as the last.
+    """
 
-    def refresh(self) -> None:
-        """Call after the function has changed."""
-        self.value, self.slope = self.function.evaluate(self.point)
-        self._weight *= 0.25
+    def __init__(self, respond: Responder) -> None:
+        self._respond, self.smooth = respond, respond.form
+        self.exact: Proximal | None = None
+        self._leader = respond(np.zeros(respond.form.size))
+        self.point, self.pairs = self._leader.readings, respond.flow.pairs.copy()
+        self.value = respond.form.evaluate(self.point)[0]
+        self.rate, self._weight, self.longest = 1.0, 0.0, np.inf
+        self.recent_point, self._recent_weight, self._steps = self.point, 0.0, 0
+        self.recent_slope: Floats | None = None
 
-    def _soft_response(self, slope: Floats) -> tuple[Floats, float]:
-        form = self.function.form
-        values = sweeps.mirror(self.mdp, self._prior + form.cost(slope), self._policy)
-        return form.read(sweeps.forward(self.mdp, self._policy, self._flow)), values[
-            0
-        ] @ self.mdp.initial
+    def hand_over(self, smooth: Form, exact: Proximal) -> None:
+        self.smooth, self.exact = smooth, exact
+        self.rate = max(self.rate, 0.1 * self._weight) if smooth.linear else self.rate
+        self.recent_slope, self._recent_weight = exact.slope, 0.0
 
-    def step(self) -> None:
-        """Try one step, and adapt the rate to the curvature that it meets."""
+    def step(self, until: int) -> None:
+        """Try one step, within the count `until`, and adapt the rate to the curvature it meets."""
+        if self.exact and self.smooth.linear:
+            self._exact_step(self.exact, until)
+            return
         gain = (self.rate + math.sqrt(self.rate) * math.sqrt(self.rate + 4 * self._weight)) / 2
-        weight = self._weight + gain
+        weight, start = self._weight + gain, self._leader
         share = gain / weight
-        probe = self.point + share * (self._leader - self.point)
-        probe_value, slope = self.function.evaluate(probe)
-        total = self._total + gain * slope
-        leader, soft_value = self._soft_response(total)
-        point = self.point + share * (leader - self.point)
-        value, new_slope = self.function.evaluate(point)
+        probe = self.point + share * (start.readings - self.point)
+        probe_value, slope = self.smooth.evaluate(probe)
+        if self.exact:
+            leader, finished = self.exact.solve(start, slope, gain, until)
+            if not finished:
+                return
+        else:
+            leader = self._respond(start.total + gain * slope)
+        point = self.point + share * (leader.readings - self.point)
+        value = self.smooth.evaluate(point)[0]
 
         # The theory holds while the function bends less than the policies diverge.
-        moved = soft_value - self._soft_value - gain * (slope @ leader)
-        moved += ROUNDING * (abs(soft_value) + weight * abs(value))
-        bent = weight * (value - probe_value - slope @ (point - probe))
+        moved = leader.divergence(start) + ROUNDING * weight * abs(value)
+        bent = weight * (value - probe_value - slope @ (point - probe)[: len(slope)])
         if not bent <= 2 * moved:
             self.rate *= 0.5
             return
         self.rate *= 1.1 if bent < moved else 0.8
-        self._weight = weight if value <= self.value else self._weight / 2  # a partial restart
-        self._total, self._leader, self._soft_value = total, leader, soft_value
-        self._remember(probe, slope, gain)
+        value = self._respond.form.evaluate(point)[0] if self.exact else value
+        improved = value + self._fine(point) <= self.value + self._fine(self.point)
+        self._weight, self._leader = weight, leader
+        if not improved and self._may_restart():
+            self._weight /= 2
+        self._remember(probe, gain)
+        self.point, self.value = point, value
+        if not self._prefer(leader.readings):
+            self.pairs *= 1 - share
+            daxpy(self._respond.flow.pairs.reshape(-1), self.pairs.reshape(-1), a=share)
 
-        if share < 1:
-            leader_value, leader_slope = self.function.evaluate(leader)
-            if leader_value < value:
-                share, point, value, new_slope = 1.0, leader, leader_value, leader_slope
-        self.point, self.value, self.slope = point, value, new_slope
-        self.pairs *= 1 - share
-        daxpy(self._flow.pairs.reshape(-1), self.pairs.reshape(-1), a=share)
+    def _may_restart(self) -> bool:
+        """Restarts calm a strongly convex problem and stall a flat one. If unsure, alternate."""
+        known = any(term.strongly_convex for term in self.smooth.terms)
+        return known or self._steps < 512 or self._steps.bit_length() % 2 == 1
 
-    def _remember(self, probe: Floats, slope: Floats, gain: float) -> None:
+    def _exact_step(self, exact: Proximal, until: int) -> None:
+        slope = self.smooth.evaluate(self.point)[1]
+        leader, finished = exact.solve(self._leader, slope, self.rate, until)
+        self._prefer(leader.readings)
+        if finished:
+            self._leader, self.rate = leader, min(2 * self.rate, self.longest)
+
+    def _fine(self, readings: Floats) -> float:
+        return self.exact.merit(readings) if self.exact else 0.0
+
+    def _prefer(self, latest: Floats) -> bool:
+        """Move to the latest response if it is better than the average."""
+        value = self._respond.form.evaluate(latest)[0]
+        better = value + self._fine(latest) <= self.value + self._fine(self.point)
+        if better:
+            self.point, self.value = latest, value
+            np.copyto(self.pairs, self._respond.flow.pairs)
+        return better
+
+    def _remember(self, probe: Floats, gain: float) -> None:
         """Average the recent probes: their tangent gives a second, often better, lower bound."""
         self._steps += 1
         self._recent_weight = gain + self._recent_weight * (1 - 6 / (self._steps + 5))
         share = gain / self._recent_weight
         self.recent_point = self.recent_point + share * (probe - self.recent_point)
-        if self.function.constraints:
-            prices = slope[self.function.limits]
-            self.recent_prices = self.recent_prices + share * (prices - self.recent_prices)
+        if self.exact and self.recent_slope is not None:
+            self.recent_slope = self.recent_slope + share * (self.exact.slope - self.recent_slope)

@@ -6,7 +6,7 @@ from metacurl.errors import InputError
 from metacurl.model import MDP
 from metacurl.model.validation import Floats
 from metacurl.objectives.terms import Form, Reading, Term
-from metacurl.offline.lagrangian import Lagrangian
+from metacurl.offline.limits import Limits
 from metacurl.offline.search import Search
 from metacurl.offline.solution import InfeasibleError
 
@@ -35,7 +35,7 @@ def refuse_if_infeasible(search: Search) -> None:
     """Find the policy that exceeds the limits least, and raise an error that describes it."""
     if not search.infeasible:
         return
-    limits = search.function
+    limits = search.limits
 
     def term(reading: Reading, at_most: Floats, units: Floats) -> Term:
         def squares(readings: Floats, slope: Floats) -> float:
@@ -44,10 +44,10 @@ def refuse_if_infeasible(search: Search) -> None:
 
         return Term(reading, squares)
 
-    readings = [each.reading for each in limits.form.terms[len(limits.objective.terms) :]]
+    readings = [each.reading for each in limits.form.terms]
     parts = zip(readings, limits.split(limits.at_most), limits.split(limits.units), strict=True)
     shortfall = Form([term(*part) for part in parts])
-    nearest = Search(search.mdp, Lagrangian(shortfall, (), search.mdp.shape), ())
+    nearest = Search(search.mdp, shortfall, Limits((), search.mdp.shape), ())
     nearest.run(1e-7, 1000)
     excess = np.maximum(nearest.descent.point - limits.at_most, 0.0)
     notable = excess / limits.units >= 0.01 * (excess / limits.units).max()

@@ -1,4 +1,4 @@
-"""One run of the solver: descent, lower bounds, prices of limits, and when to stop."""
+"""One run of the solver: which terms are taken exactly, the lower bounds, and when to stop."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,14 @@ import numpy as np
 from metacurl.model import MDP, sweeps
 from metacurl.model.layout import Layer, outer
 from metacurl.model.validation import Floats
-from metacurl.offline.descent import ROUNDING, Descent
-from metacurl.offline.lagrangian import Lagrangian
+from metacurl.objectives.terms import Form
+from metacurl.offline.descent import Descent
+from metacurl.offline.limits import Limits
+from metacurl.offline.proximal import Proximal
+from metacurl.offline.response import ROUNDING, Responder
 from metacurl.offline.solution import Solution
+
+_GRADIENT_STEPS = 40
 
 
 def least_cost(mdp: MDP, cost: Sequence[Layer]) -> float:
@@ -17,106 +22,104 @@ def least_cost(mdp: MDP, cost: Sequence[Layer]) -> float:
 
 
 class Search:
-    """Drives a `Descent` until its answer is certified."""
+    """Drives a `Descent` until its answer is certified.
 
-    def __init__(self, mdp: MDP, function: Lagrangian, prior: Sequence[Layer]) -> None:
-        self.mdp, self.function = mdp, function
-        self.descent = descent = Descent(mdp, function, prior)
-        self.uniform = descent.point
+    Gradient steps are cheap and settle easy problems. Exact steps converge faster in the end, so
+    terms that have a conjugate are handed over to them after a while, or at once with limits.
+    """
+
+    def __init__(self, mdp: MDP, objective: Form, limits: Limits, prior: Sequence[Layer]) -> None:
+        self.mdp, self.limits, self._constant = mdp, limits, objective.constant
+        self._smooth = Form([term for term in objective.terms if not term.conjugate])
+        self._exact = Form([*(t for t in objective.terms if t.conjugate), *limits.form.terms])
+        self.form = Form([*self._smooth.terms, *self._exact.terms])
+        self._respond = Responder(mdp, self.form, prior)
+        self.descent = Descent(self._respond)
+        self._uniform = self.descent.point
         if prior:
-            self.uniform = function.form.read(sweeps.forward(mdp, mdp.uniform))
-        self.lower, self.prices, self.iterations = -np.inf, function.prices, 0
+            self._uniform = self.form.read(sweeps.forward(mdp, mdp.uniform))
+        self._uniform_value = self.form.evaluate(self._uniform)[0]
+        self.lower, self.infeasible = -np.inf, False
         self.history: list[tuple[int, float, float]] = []
-        self.infeasible = False
-        self.uniform_value = function.objective.evaluate(self.uniform)[0]
-        self._bound(self.uniform, function.prices)
-        reach = self.uniform_value - self.lower
-        if reach <= self._rounding:
-            reach = abs(self.uniform_value) or 1.0
-        descent.rate = 3 * mdp.horizon / reach
-        if function.constraints:
-            function.choose_units(self.uniform)
-            sizes = [np.full(part.size, part.size) for part in function.split(function.units)]
-            function.stiffness = 3 * reach / np.concatenate(sizes) / function.units**2
-            descent.refresh()
-        self._last_excess = np.inf
+        self._bound(self._uniform, None)
+        self._reach = self._uniform_value - self.lower
+        if self._reach <= self._rounding:
+            self._reach = abs(self._uniform_value) or 1.0
+        self.descent.rate = 3 * mdp.horizon / self._reach
+        if limits.constraints:
+            limits.choose_units(self._uniform)
+            self._hand_over()
 
-    def _bound(self, point: Floats, prices: Floats) -> float:
-        slope, offset = self.function.tangent(point, prices)
-        least = least_cost(self.mdp, self.function.form.cost(slope))
+    @property
+    def iterations(self) -> int:
+        return self._respond.count
+
+    def _hand_over(self) -> None:
+        slope = self._exact.evaluate(self.descent.recent_point[self._smooth.size :])[1]
+        fines = 0.1 * self._reach / self.limits.units / max(len(self.limits.units), 1) ** 0.5
+        exact = Proximal(self._respond, self._exact, self.limits, slope, fines)
+        self.descent.hand_over(self._smooth, exact)
+
+    def _bound(self, point: Floats, exact_slope: Floats | None) -> None:
+        """Raise the lower bound with a plane that lies below the objective within the limits."""
+        offset, slope = self.descent.smooth.evaluate(point)
+        offset -= float(slope @ point[: len(slope)])
+        if exact_slope is not None:
+            offset -= self._exact.conjugate(exact_slope)[0]
+            slope = np.concatenate((slope, exact_slope))
+        least = least_cost(self.mdp, self.form.cost(slope))
         if offset + least > self.lower:
-            self.lower, self.prices = offset + least, prices
-            self._rounding = ROUNDING * np.sqrt(self.mdp.horizon) * (abs(offset) + abs(least))
-        return offset + least
+            self.lower, self.prices = offset + least, self.limits.part(slope)
+            self._rounding = ROUNDING * self.mdp.horizon**0.5 * (abs(offset) + abs(least))
 
     def run(self, tolerance: float, iterations: int) -> bool:
-        """Go on to this many iterations in all; True if the tolerance is met."""
-        descent, function = self.descent, self.function
-        while True:
-            if self._certify(tolerance):
-                return True
+        """Go on to about this many iterations in all; True if the tolerance is met."""
+        while not self._certify(tolerance):
             if self.iterations >= iterations or self.infeasible:
                 return False
-            if function.constraints:
-                self._reprice()
-            for _ in range(min(iterations - self.iterations, 4 + min(self.iterations // 16, 12))):
-                descent.step()
-                self.iterations += 1
+            if self.iterations >= _GRADIENT_STEPS and self._exact.size and not self.descent.exact:
+                self._hand_over()
+            until = min(iterations, self.iterations + 4 + min(self.iterations // 16, 12))
+            while self.iterations < until:
+                self.descent.step(until)
+        return True
 
     def _certify(self, tolerance: float) -> bool:
-        descent, function = self.descent, self.function
-        self.value = descent.value
-        if function.constraints:
-            self.value = function.objective.evaluate(descent.point)[0]
-        self._latest = -np.inf
-        if descent.point is not self.uniform:
-            self._latest = max(
-                self._bound(descent.point, descent.slope[function.limits]),
-                self._bound(descent.recent_point, descent.recent_prices),
-            )
-        self.history.append((self.iterations, self.value, max(self.value - self.lower, 0.0)))
+        descent, limits, exact = self.descent, self.limits, self.descent.exact
+        if descent.point is not self._uniform or self.iterations:
+            self._bound(descent.point, exact.slope if exact else None)
+        if self.iterations and not descent.smooth.linear:
+            self._bound(descent.recent_point, descent.recent_slope)
+        gap = max(descent.value - self.lower, 0.0)
+        self.history.append((self.iterations, descent.value + self._constant, gap))
         # The uniform policy may break the limits, and is then charged their prices.
-        reach = self.uniform_value + float(self.prices @ function.excess(self.uniform)) - self.lower
+        reach = self._uniform_value + float(self.prices @ limits.excess(self._uniform)) - self.lower
         self.wanted = max(tolerance * reach, self._rounding)
-        excess = function.excess(descent.point)
-        self.within_limits = bool((excess <= max(tolerance, 1e-12) * function.units).all())
-        return (
-            self.within_limits
-            and max(self.value - self.lower, float(self.prices @ excess)) <= self.wanted
-        )
-
-    def _reprice(self) -> None:
-        """Move the prices, and stiffen the penalty if it is what holds the descent back."""
-        descent, function = self.descent, self.function
-        pushed = descent.slope[function.limits]
-        pull = 0.5 * ((pushed - function.prices) ** 2 / function.stiffness).sum()
-        inner_gap = descent.value - self._latest + pull
-        excess = function.excess(descent.point) / function.units
-        if inner_gap <= 2 * pull and excess.max() > 0.5 * self._last_excess:
-            function.stiffness = function.stiffness * 2
-        if excess.max() > 0.9 * self._last_excess:
-            self.infeasible = self._proves_infeasible(excess / function.units)
-        function.prices = pushed
-        self._last_excess = excess.max()
-        descent.refresh()
+        # Longer steps than this gain nothing that is wanted, and only make the dual harder.
+        descent.longest = 10 * self.mdp.horizon / max(self.wanted, 1e-12 * self._reach)
+        excess = limits.excess(descent.point)
+        self.within_limits = bool((excess <= max(tolerance, 1e-12) * limits.units).all())
+        if exact and not self.within_limits:
+            self.infeasible = self._proves_infeasible(limits.part(exact.slope))
+        return self.within_limits and max(gap, float(self.prices @ excess)) <= self.wanted
 
     def _proves_infeasible(self, weights: Floats) -> bool:
         """Whether every policy breaks this weighted sum of the limits."""
-        function = self.function
-        slope = np.concatenate((np.zeros(function.objective.size), weights))
-        allowed = weights[weights > 0] @ (function.at_most + 1e-9 * function.units)[weights > 0]
-        return least_cost(self.mdp, function.form.cost(slope)) > allowed
+        limits = self.limits
+        allowed = limits.form.conjugate(weights)[0] + 1e-9 * float(weights @ limits.units)
+        if float(weights @ limits.part(self.descent.point)) <= allowed:
+            return False
+        return least_cost(self.mdp, limits.form.cost(weights)) > allowed
 
     def solution(self) -> Solution:
-        function, pairs = self.function, self.descent.pairs
-        constant = function.objective.constant
+        _, value, gap = self.history[-1]
         return Solution(
-            policy=outer(self.mdp.conditional(pairs)),
-            occupancy=outer(pairs),
-            value=float(self.value + constant),
-            gap=float(self.history[-1][2]),
+            policy=outer(self.mdp.conditional(self.descent.pairs)),
+            occupancy=outer(self.descent.pairs),
+            value=value,
+            gap=gap,
             iterations=self.iterations,
-            history=np.array(self.history) + np.array([0, constant, 0]),
-            prices=function.split(self.prices),
-            violation=float(function.excess(self.descent.point).max(initial=0.0)),
+            history=np.array(self.history),
+            prices=self.limits.split(self.prices),
+            violation=float(self.limits.excess(self.descent.point).max(initial=0.0)),
         )

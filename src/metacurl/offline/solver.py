@@ -14,7 +14,7 @@ from metacurl.objectives import KL, Objective, as_objective
 from metacurl.objectives.terms import Form
 from metacurl.offline.constraints import Constraint
 from metacurl.offline.feasibility import finite_part, refuse_if_infeasible
-from metacurl.offline.lagrangian import Lagrangian
+from metacurl.offline.limits import Limits
 from metacurl.offline.search import Search, least_cost
 from metacurl.offline.solution import ConvergenceError, Solution
 
@@ -89,7 +89,7 @@ def improve(
 def project(mdp: MDP, policy: ArrayLike, constraints: Sequence[Constraint]) -> Floats:
     """The policy itself if it meets the limits, or else one with a nearby occupancy that does."""
     chances = mdp.checked_policy(policy)
-    flow, limits = sweeps.forward(mdp, chances), Lagrangian(Form([]), constraints, mdp.shape)
+    flow, limits = sweeps.forward(mdp, chances), Limits(constraints, mdp.shape)
     if not limits.excess(limits.form.read(flow)).any():
         return outer(np.broadcast_to(chances, flow.pairs.shape).copy())
     nearness = KL(outer(flow.pairs + 1e-3 * sweeps.forward(mdp, mdp.uniform).pairs) + 1e-20)
@@ -144,14 +144,14 @@ def _begin(
     warm_start: Solution | ArrayLike | None,
     flatten: float,
 ) -> Search | Solution:
-    function = Lagrangian(_form(mdp, objective), constraints, mdp.shape)
+    form, limits = _form(mdp, objective), Limits(constraints, mdp.shape)
     prior = []
     if warm_start is not None:
         policy = warm_start.policy if isinstance(warm_start, Solution) else warm_start
         prior = [sweeps.prior_layer(mdp.checked_policy(policy, "warm_start"), flatten, _WARM_FLOOR)]
-    if function.objective.linear and not function.constraints:
-        return _solve_linear(mdp, function.objective)
-    return Search(finite_part(mdp, function.objective), function, prior)
+    if form.linear and not limits.constraints:
+        return _solve_linear(mdp, form)
+    return Search(finite_part(mdp, form), form, limits, prior)
 
 
 def _solve_linear(mdp: MDP, form: Form) -> Solution:
