@@ -13,7 +13,7 @@ import pytest
 from metacurl import fleet, report, study
 from metacurl.report.timeline import Timeline
 
-ODD = r"<script>x</script> & $\frac$ 日本"
+ODD = r"<script>x</script>+& $\frac$ 日本"
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
 QUIET += " --disable-component-update --disable-sync"
 
@@ -57,7 +57,7 @@ def odd_study():
 
 
 def headline(page):
-    return html.unescape(re.search("<h1>(.*)</h1>", page)[1])
+    return html.unescape(re.search("<h1>(.*)</h1>", page)[1].replace("<wbr>", ""))
 
 
 def figure_texts(page):
@@ -84,7 +84,6 @@ def test_the_fleet_headline_has_the_figures_worked_out_by_hand():
             {"dear": -0.1, "cheap": -0.3, "controllers": ["on_arrival", "cheapest_hours"]},
             "200.0% less",
         ),
-        ({"dear": 0.1, "cheap": 0.3, "objective": {"capacity_kw": 2}}, "% more than on_arrival"),
     ],
 )
 def test_fleet_pages_cope_with_odd_results(options, expected):
@@ -101,6 +100,13 @@ def test_other_devices_show_their_own_comfort(tmp_path, kind, comfort):
     file.write_text(re.sub(r"period = \[(.*?),.*?\]", r"period = [\1, \1]", file.read_text()))
     loaded = fleet.Fleet(file)
     assert comfort in report.fleet_page(fleet.backtest(loaded, controllers=loaded.groups[0].rules))
+
+
+def test_a_loss_is_called_a_loss(whole):
+    dearer = whole.controllers["metacurl"] | {"total": 13.5}  # on_arrival costs 9
+    page = report.fleet_page(replace(whole, controllers=whole.controllers | {"metacurl": dearer}))
+    assert "50.0% more than on_arrival" in headline(page)
+    assert "<b>4.50 EUR</b> lost against on_arrival" in page
 
 
 def test_days_follow_the_local_clock_and_add_up(whole):

@@ -18,7 +18,7 @@ _MOST_GROUPS_DRAWN = 3
 _MEANINGS = {
     "metacurl": "learns habits, and makes one plan a day, which each device follows alone.",
     "replan_28d": "the planner of metacurl, on the average habits of the last 28 days.",
-    "hindsight": "the least possible cost, knowing every session and price. Nobody can run it.",
+    "hindsight": "the optimum, knowing every session and price in advance. Nobody can run it.",
     "on_arrival": "full power from plug-in.",
     "even_spread": "constant power over the stay.",
     "cheapest_hours": "each device takes its cheapest hours, ignoring the others.",
@@ -97,6 +97,9 @@ def _tiles(timeline: Timeline) -> dict[str, str]:
         if reference:
             label += f", against {number(round(controllers[reference][key], 3))}\u00a0{unit}"
         tiles[label] = f"{number(round(own[key], 3))}\u00a0{unit}"
+    if "breaches" in own:
+        others = f", against {controllers[reference]['breaches']:,}" if reference else ""
+        tiles[f"over capacity{others}"] = counted(own["breaches"], "step")
     return tiles
 
 

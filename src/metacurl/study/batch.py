@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import metacurl
 from metacurl.errors import InputError
 from metacurl.fleet.inputs import write_text
 from metacurl.model import validation as check
@@ -87,7 +86,7 @@ def _key(function: Callable[..., Any], job: Mapping[str, Any], index: int) -> st
 @cache
 def _own_source() -> str:
     """Installs from git share a version number, so the source itself tells them apart."""
-    return fingerprint(sorted(Path(metacurl.__file__).parent.rglob("*.py")))
+    return fingerprint(sorted(Path(__file__).parents[1].rglob("*.py")))
 
 
 def _as_json(data: Any, name: str) -> str:
