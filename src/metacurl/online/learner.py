@@ -21,7 +21,7 @@ from metacurl.online.loss import Loss
 from metacurl.online.mixture import Mixture, Round
 from metacurl.online.parts import BaseLearner, Estimator, Experts, Feedback, Request, Weighting
 from metacurl.online.pending import Pending
-from metacurl.online.planners import Planners
+from metacurl.online.planners import PRIOR, Planners
 from metacurl.online.restarts import Restarts
 from metacurl.online.state import Arrays, ArrayState, copied, undone_on_error
 from metacurl.online.weighting import AdaHedge, SleepingEWA, published_weighting
@@ -54,7 +54,7 @@ class MetaCURL(ArrayState):
         self.dynamics = _as_dynamics(dynamics)
         self.estimator: Estimator = NoiseEstimator(dynamics) if estimator is None else estimator
         self.experts: Experts = Planners(dynamics) if experts is None else experts
-        self.weighting: Weighting = AdaHedge() if weighting is None else weighting
+        self.weighting: Weighting = AdaHedge(prior=PRIOR) if weighting is None else weighting
         _require_methods(self.estimator, "estimator", "estimate update")
         _require_methods(self.experts, "experts", "propose learn")
         _require_methods(self.weighting, "weighting", "weights update forget")
@@ -112,14 +112,14 @@ class MetaCURL(ArrayState):
         start = self.dynamics.initial if initial is None else check.as_initial(initial, shape[1])
         guess = None if forecast is None else Loss(forecast, shape, "forecast")
         estimate = self.estimate(context).starting_from(start)
-        request = Request(estimate, guess, context, tuple(constraints))
+        request = Request(estimate, guess, context, tuple(constraints), notes={})
         proposals = {}
         for name, policy in self.experts.propose(request).items():
             if constraints:
                 policy = project(estimate, policy, constraints)
             proposals[name] = estimate.checked_policy(policy, f"the policy of {name!r}")
         mixture = self._mix(estimate, proposals)
-        self._pending = Pending(start, context, mixture if self._judged else None)
+        self._pending = Pending(start, context, mixture if self._judged else None, request.notes)
         return mixture.policy()
 
     def _mix(self, estimate: MDP, proposals: dict[str, Floats]) -> Mixture:
@@ -178,6 +178,7 @@ class MetaCURL(ArrayState):
             context=context,
             proposals={name: outer(policy) for name, policy in plan.proposals.items()},
             losses=dict(zip(names, losses.tolist(), strict=True)),
+            notes=plan.notes,
             estimate=lambda label: self.estimate(label).starting_from(plan.initial),
         )
         self.weighting.forget(self.experts.learn(feedback))

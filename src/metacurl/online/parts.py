@@ -10,7 +10,7 @@ from metacurl.model import MDP
 from metacurl.model.validation import Floats
 from metacurl.objectives import Objective
 from metacurl.offline import Constraint
-from metacurl.online.state import Part
+from metacurl.online.state import Arrays, Part
 
 
 class Estimator(Part, Protocol):
@@ -55,6 +55,7 @@ class Request:
     forecast: Objective | None
     context: str | None
     constraints: Sequence[Constraint]
+    notes: Arrays  # empty; what the experts put here comes back in the Feedback
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -67,6 +68,7 @@ class Feedback:
     context: str | None
     proposals: Mapping[str, Floats]  # as they were averaged, so within the constraints
     losses: Mapping[str, float]
+    notes: Arrays
     estimate: Callable[[str | None], MDP]  # for a context; it already holds these counts
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, ClassVar, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ class ArrayState:
     Each is an array, a number, a string, a list of strings, or another part.
     """
 
-    state: ClassVar[tuple[str, ...]] = ()
+    state: tuple[str, ...] = ()
 
     def export(self) -> Arrays:
         arrays: Arrays = {}

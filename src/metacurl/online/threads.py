@@ -7,7 +7,8 @@ from typing import TypeVar
 from metacurl.model.machine import thread_count
 from metacurl.model.space import Space
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 PAIRS_FOR_THREADS = 50_000  # N * X * A; below it, most of the time is spent holding the GIL
 
 

@@ -6,108 +6,136 @@ from numpy.typing import ArrayLike
 from metacurl.errors import InputError
 from metacurl.model import validation as check
 from metacurl.model.validation import Floats
-from metacurl.online.labels import MOST_LABELS, as_label
+from metacurl.online.bins import Bins
+from metacurl.online.filters import Directions, FilterBank
+from metacurl.online.labels import Labels, as_label
 from metacurl.online.state import Arrays, ArrayState
-from metacurl.online.weighting import softmax
 
-STARTS, NEWEST = 10, 3
-WIDTHS = (0.0, 0.7, 1.5, 3.0, 6.0, np.inf)
-MEMORIES = np.array([0.0, 0.6, 0.85])
-SHRINKAGE = (3.0, 30.0)
-SHARE = 0.005
+_MEMORY = 0.96  # of the overall frequencies, the sample sizes and the leading pattern
+_ECHO = 0.7  # of the departures with which a new one is compared
+_MOST_WEIGHT = 1.5  # of a row with more samples than usual; at 2, a quick filter would not settle
+_REDRAW_EVERY = 64
 
 
 class NoiseTracker(ArrayState):
-    """Predicts the law [steps, outcomes] of the coming episode from the counts of past ones."""
+    """Predicts the law [steps, outcomes] of the coming episode from the counts of past ones.
 
-    state = ("episode", "labels", "counts", "recent", "exposure", "weights")
+    It finds for itself how far to pool over steps and over episodes, when the law has jumped,
+    how it is drifting, and what a context label changes. Its time and memory are bounded.
+
+    >>> tracker = NoiseTracker(steps=2, outcomes=2)
+    >>> tracker.update([[990, 10], [990, 10]])
+    >>> tracker.law().round(3).tolist()
+    [[0.99, 0.01], [0.99, 0.01]]
+    """
+
+    state = ("episode", "totals", "samples", "echo", "persistence", "labels", "bins", "bank")
 
     def __init__(self, steps: int, outcomes: int) -> None:
         self.shape = check.as_size(steps, "steps"), check.as_size(outcomes, "outcomes")
-        distance = abs(np.arange(steps)[:, None] - np.arange(steps))
-        self._pooling = np.array([np.exp(-0.5 * (distance / max(w, 1e-3)) ** 2) for w in WIDTHS])
-        self.episode, self.labels = 0, [""]
-        self.counts = np.zeros((1, 1, steps, outcomes))
-        self.recent = np.zeros((1, len(MEMORIES), outcomes))
-        self.exposure = np.zeros((1, len(MEMORIES), 1, steps))
-        self.weights = np.ones((1, 1 + len(SHRINKAGE), len(WIDTHS), 1 + len(MEMORIES)))
-        self.weights /= self.weights.sum()
-        self._cache: dict[str, tuple[Floats, ...]] = {}
-
-    def _predict(self, label: str) -> tuple[Floats, ...]:
-        if label in self._cache:
-            return self._cache[label]
-        pooled = self.counts.sum(axis=1)
-        overall = _unit(pooled.sum(axis=1) + 0.1 / self.shape[1])
-        profile = _unit(self._pooling @ pooled[:, None] + 0.5 * overall[:, None, None])
-        own = np.zeros(1)
-        if len(self.labels) > 1 and label in self.labels:
-            own = self._pooling @ self.counts[:, None, self.labels.index(label)]
-        profiles = np.stack([profile] + [_unit(own + k * profile) for k in SHRINKAGE], axis=1)
-        plain = self.exposure.sum(axis=2) @ _unit(pooled)
-        samples = self.counts.sum(axis=-1)[:, None] + 1e-300
-        starts, outcomes = len(pooled), self.shape[1]
-        shares = (self.exposure / samples).reshape(starts, len(MEMORIES), -1)
-        labelled = shares @ self.counts.reshape(starts, -1, outcomes)
-        expected = np.stack([plain] + [labelled] * len(SHRINKAGE), axis=1)
-        levels = (self.recent[:, None] + 2.0) / (expected + 2.0)
-        levels = np.concatenate((np.ones_like(levels[:, :, :1]), levels), axis=2)[:, :, None]
-        totals = profiles @ levels.swapaxes(-1, -2)
-        law = (profiles * ((self.weights[..., None, :] / totals) @ levels)).sum(axis=(0, 1, 2))
-        self._cache = {label: (_unit(law), profiles, levels, totals)}
-        return self._cache[label]
+        self.episode, self.labels, self.bins = 0, Labels(), Bins(steps, outcomes)
+        columns = self.bins.size
+        self.bank = FilterBank(steps, columns)
+        self.totals, self.samples = np.zeros(columns), np.zeros(steps)  # both fade
+        self.echo, self.persistence = np.zeros((steps, columns)), np.zeros((columns, columns))
+        self._laws: dict[int | None, Floats] = {}  # over bins, until the next update
 
     def law(self, context: str | None = None) -> Floats:
-        return self._predict(as_label(context) or "")[0].copy()
+        """[steps, outcomes]. No outcome has the chance 0. An unknown label counts as none."""
+        label = self.labels.place(as_label(context))
+        if not self.episode:
+            return np.full(self.shape, 1 / self.shape[1])
+        if label not in self._laws:
+            self._laws[label] = self._predict(label, self._directions())
+        return self.bins.spread(self._laws[label].copy(), label)
+
+    def _overall(self) -> Floats:
+        return _unit(self.totals + 0.1 / len(self.totals))
+
+    def _predict(self, label: int | None, directions: Directions) -> Floats:
+        floor = np.outer(0.3 / (self.samples + 3), self._overall())
+        return _unit(np.maximum(self.bank.predict(label, directions), floor))
+
+    def _directions(self) -> Directions:
+        """The pattern over outcomes in which departures persist most, such as calm against busy."""
+        overall = self._overall()
+        scale = np.sqrt(overall + 0.5 / len(overall))
+        matrix = self.persistence / np.outer(scale, scale)
+        # No law can move along `scale`, since its sum is fixed.
+        matrix -= (1 + abs(matrix).sum()) * np.outer(scale, scale)
+        return Directions(np.linalg.eigh(matrix)[1][:, -1] * scale, scale)
 
     def update(self, counts: ArrayLike, context: str | None = None) -> None:
-        label, seen = as_label(context) or "", check.as_nonnegative(counts, "counts")
+        """Learn from an episode's counts [steps, outcomes]. They may be fractions, or all 0."""
+        name, seen = as_label(context), check.as_nonnegative(counts, "counts")
         check.require_shape(seen, "counts", NE=self.shape)
-        if not seen.any():
+        check.refuse_where(seen > 1e100, seen, "counts", "is {}, which is too large")
+        if seen.sum() < 1e-100 or self.shape[1] == 1:
             return
-        law, profiles, levels, totals = self._predict(label)
-        cells, samples = np.nonzero(seen), seen.sum(axis=1)
-        fit = (np.log(profiles[..., *cells]) @ seen[cells])[..., None]
-        fit = fit + np.log(levels) @ seen.sum(axis=0) - samples @ np.log(totals)
-        weights = softmax(np.log(self.weights + 1e-300) + fit)
-        weights = (1 - SHARE) * weights + SHARE * weights.mean(axis=(1, 2, 3), keepdims=True)
-        if label not in self.labels and len(self.labels) == MOST_LABELS:
-            label = ""
-        if label not in self.labels:
-            self.labels = [*self.labels, label]
-            self.counts = np.pad(self.counts, ((0, 0), (0, 1), (0, 0), (0, 0)))
-            self.exposure = np.pad(self.exposure, ((0, 0), (0, 0), (0, 1), (0, 0)))
         self.episode += 1
-        keep = np.arange(len(weights))
-        if len(keep) == STARTS:
-            keep = np.delete(keep, weights[: 1 - NEWEST].sum(axis=(1, 2, 3)).argmin())
-        newborn = weights.sum(axis=0) / (self.episode + 1)
-        self.weights = np.concatenate((weights[keep], [newborn]))
-        self.weights /= self.weights.sum()
-        self.counts, self.recent, self.exposure = (
-            np.concatenate((a[keep], np.zeros_like(a[:1])))
-            for a in (self.counts, self.recent, self.exposure)
-        )
-        self.counts[-1, 0] = law * np.minimum(0.25 * samples, 1.0)[:, None] * (self.episode > 1)
-        index = self.labels.index(label)
-        self.counts[:, index] += seen
-        self.recent = self.recent * MEMORIES[:, None] + seen.sum(axis=0)
-        self.exposure *= MEMORIES[:, None, None]
-        self.exposure[:, :, index] += samples
-        self._cache = {}
+        label = None if name is None else self._visit(name)
+        self.bins.update(seen, label, self.episode)
+        early = self.episode.bit_count() == 1
+        if self.bins.shared and (early or self.episode % _REDRAW_EVERY == 0):
+            self._recombine(self.bins.redraw())
+        self._filter(self.bins.totals(seen), label)
+        self._laws = {}
+
+    def _visit(self, name: str) -> int:
+        is_new, label = self.labels.place(name) is None, self.labels.visit(name)
+        if is_new:
+            self.bank.reset_effect(label)
+            self.bins.reset_label(label)
+            self._laws = {}
+        return label
+
+    def _recombine(self, shares: Floats) -> None:
+        self.bank.recombine(shares)
+        self.totals, self.echo = self.totals @ shares, self.echo @ shares
+        self.persistence, self._laws = shares.T @ self.persistence @ shares, {}
+
+    def _filter(self, counts: Floats, label: int | None) -> None:
+        # The directions come from earlier episodes only: this one's noise must not choose them.
+        directions, samples = self._directions(), counts.sum(axis=1)
+        if self.episode == 1:
+            self.bank.begin_at(_unit(counts.sum(axis=0)))
+        law = self._laws[label] if label in self._laws else self._predict(label, directions)
+        self.totals = _MEMORY * self.totals + counts.sum(axis=0)
+        self.samples = _MEMORY * self.samples + samples
+        usual = self.samples * (1 - _MEMORY) / (1 - _MEMORY**self.episode)
+
+        # A row with fewer samples than usual stays nearer to the prediction.
+        worth = 1 / np.maximum(np.maximum(usual, samples / _MOST_WEIGHT), 1e-100)
+        table = law + worth[:, None] * (counts - samples[:, None] * law)
+        # A rare outcome is taken to be as noisy as if it came once in a few episodes.
+        cautious = _unit(0.9 * law + 0.1 * self._overall() + 0.3 / max(samples.sum(), 1))
+        noise = (samples * worth * worth) @ _variances(cautious, directions) / len(samples)
+        self.bank.update(table, label, directions, np.maximum(noise, 1e-30))
+
+        departure = self.bank.slow_waves(table - self._overall())
+        agreement = departure.T @ self.echo
+        self.persistence = _MEMORY * self.persistence + agreement + agreement.T
+        self.echo = _ECHO * self.echo + departure
 
     def restore(self, arrays: Arrays) -> None:
-        if (
-            any(name not in arrays for name in self.state)
-            or arrays["counts"].shape[2:] != self.shape
-        ):
+        whole = arrays.keys() >= self.export().keys()
+        if not whole or arrays["bins/counts"].shape[1:] != self.shape:
             raise InputError(f"these arrays are not the state of a {self!r}")
         super().restore(arrays)
-        self._cache = {}
+        self._laws = {}
 
     def __repr__(self) -> str:
         return "NoiseTracker(steps={}, outcomes={})".format(*self.shape)
 
 
 def _unit(counts: Floats) -> Floats:
-    return counts / (counts.sum(axis=-1, keepdims=True) + 1e-300)
+    return counts / counts.sum(axis=-1, keepdims=True)
+
+
+def _variances(law: Floats, directions: Directions) -> Floats:
+    """[steps, 2]: the variance of one sample along the pattern, and in each other direction."""
+    reading = directions.along(np.eye(law.shape[1]))
+    leading = law @ reading**2 - (law @ reading) ** 2
+    rest = (law * (1 - law)) @ directions.scale**-2 - leading
+    others = law.shape[1] - 2
+    return np.column_stack((leading, rest / others if others else leading))

@@ -1,8 +1,7 @@
 """Rules that weigh sleeping experts by their regrets. Weights are formed in log space."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -21,7 +20,7 @@ def softmax(logits: Floats, axis: int | None = None) -> Floats:
 class ExpertTable(ArrayState):
     """A base for weightings: a row of numbers for each expert, which starts as zeros."""
 
-    state: Any = ("names", "table")
+    state: tuple[str, ...] = ("names", "table")
     columns = 1
 
     def __init__(self) -> None:
@@ -109,47 +108,44 @@ class AdaNormalHedge(ExpertTable):
 class AdaHedge(ExpertTable):
     """AdaHedge (de Rooij et al., 2014) with a fading memory: the default, which has no scale.
 
-    Weights are proportional to exp(R * log(K) / gap). The regrets R, and the sum `gap` of what
-    the learner lost above the mix loss, are both multiplied by `discount` in each round.
+    Weights are proportional to prior * exp(2 * R / gap). The regrets R, and the sum `gap` of what
+    the learner lost above the mix loss, are both multiplied by `discount` in each round. An
+    expert that `prior` does not name has the prior 1.
     """
 
     state = ("names", "table", "gap")
 
-    def __init__(self, discount: float = 0.95) -> None:
+    def __init__(self, discount: float = 0.98, prior: Mapping[str, float] | None = None) -> None:
         super().__init__()
         self.discount, self.gap = check.as_positive(discount, "discount"), 0.0
         if self.discount > 1:
             raise InputError(f"discount must be at most 1, not {discount}")
-        self.settings = {"discount": self.discount}
+        self.prior = {k: check.as_positive(v, f"prior[{k!r}]") for k, v in (prior or {}).items()}
+        self.settings = {"discount": self.discount, "prior": self.prior}
 
-    def _temperature(self, experts: int) -> float:
-        return self.gap / math.log(max(experts, 2))
+    def _odds(self, names: Sequence[str], regrets: Floats) -> Floats:
+        """With no gap yet, this is follow-the-leader."""
+        behind = regrets.max() - regrets
+        close = behind < 300 * self.gap
+        exponents = np.divide(-2 * behind, self.gap, where=close, out=np.zeros(len(names)))
+        prior = [self.prior.get(name, 1.0) for name in names]
+        return np.exp(exponents) * (close | (behind == 0)) * prior
 
     def weights(self, names: Sequence[str]) -> Floats:
-        regret = self.read(names)[0]
-        behind, temperature = regret.max() - regret, self._temperature(len(names))
-        close = behind < 700 * temperature
-        odds = np.exp(-np.divide(behind, temperature, where=close, out=np.zeros(len(names))))
-        odds *= close | (behind == 0)
+        odds = self._odds(names, self.read(names)[0])
         return odds / odds.sum()
 
     def update(self, names: Sequence[str], losses: Floats, loss: float) -> None:
         before = self.read(names)[0]
         after = before + (loss - np.asarray(losses))
-        temperature = self._temperature(len(names))
-        gap = _soft_maximum(after, temperature) - _soft_maximum(before, temperature)
+        growth = self._odds(names, after).sum() / self._odds(names, before).sum()
+        above_mix_loss = after.max() - before.max() + self.gap / 2 * math.log(growth)
         self.write(names, after)
-        self.table, self.gap = self.discount * self.table, self.discount * (self.gap + max(gap, 0))
+        self.table = self.discount * self.table
+        self.gap = self.discount * (self.gap + max(float(above_mix_loss), 0.0))
 
     def __repr__(self) -> str:
         return f"AdaHedge(discount={self.discount:g})"
-
-
-def _soft_maximum(values: Floats, temperature: float) -> float:
-    behind = values.max() - values
-    close = behind[behind < 700 * temperature]
-    softening = math.log(np.exp(-close / temperature).sum()) if close.size else 0.0
-    return float(values.max() + temperature * softening)
 
 
 def published_weighting(

@@ -1,0 +1,103 @@
+"""Predicting how the objective will change, from how its gradient has changed."""
+
+import numpy as np
+
+from metacurl.model import Dynamics, sweeps
+from metacurl.model.layout import fill, outer
+from metacurl.model.validation import Floats
+from metacurl.objectives import Linear, Objective
+from metacurl.online.loss import Loss
+from metacurl.online.state import ArrayState
+
+LAGS = 7
+_AVERAGES = np.array([0.5, 0.8, 0.95, 0.99])  # their memories
+_FEATURES = LAGS + len(_AVERAGES) + 1
+_FIT_MEMORY, _ERROR_MEMORY = 0.98, 0.99
+_NEWS = 4.0  # usual errors of a forecast; past that, it knows something that history does not
+
+
+class Outlook(ArrayState):
+    """Regresses the next gradient, at one fixed occupancy, on the gradients that are known.
+
+    Those are the forecast's, the last few, their moving averages, and the last with the same
+    label. The prediction is a linear term to add to the forecast, or to the last objective. That
+    is exact for changes of a linear cost or of a tracking target.
+    """
+
+    state = ("episode", "history", "moments", "forecast_errors")
+
+    def __init__(self, dynamics: Dynamics) -> None:
+        self._shape = dynamics.shape
+        even = dynamics.with_noise(dynamics.law_from_counts(np.zeros(dynamics.outcomes)))
+        self._reference = sweeps.forward(even, dynamics.uniform)
+        self.episode, self.history = 0, np.zeros((_FEATURES - 1, self._reference.pairs.size))
+        # A regression for each case: with a forecast or not, and under the last label or another.
+        self.moments = np.zeros((2, 2, _FEATURES + 1, _FEATURES + 1))
+        self.forecast_errors = np.zeros(2)  # fading sums of squares and of episodes
+
+    def gradient(self, objective: Loss) -> Floats:
+        """Less each step's mean, which no policy can change."""
+        slope = fill(objective.cost(self._reference), self._shape)
+        return (slope - slope.mean(axis=(1, 2), keepdims=True)).ravel()
+
+    def _features(self, forecast: Floats | None, alike: Floats | None) -> Floats:
+        """Differences, so that with no evidence the prediction is the forecast, or no change."""
+        last = self.history[0]
+        features = np.zeros((_FEATURES, len(last)))
+        np.subtract(self.history[1:], last, out=features[2:])
+        if forecast is not None:
+            features[0] = last - forecast
+        if alike is not None:
+            features[1] = alike - last
+        return features
+
+    def change(self, forecast: Floats | None, alike: Floats | None) -> Floats:
+        """The coming gradient, less the forecast's or else the last.
+
+        `alike` is the last gradient under the coming label, if that is not the last label.
+        """
+        moments = self.moments[_case(forecast, alike)]
+        products, sizes = moments[1:, 1:], moments.diagonal()[1:]
+        if not sizes.any():
+            return np.zeros(self.history.shape[1])
+        ridge = sizes * (1e-4 + 0.1 * 0.9**self.episode) + 1e-9 * sizes.sum()
+        coefficients = np.linalg.solve(products + np.diag(ridge), moments[0, 1:])
+        return coefficients @ self._features(forecast, alike)
+
+    def is_news(self, change: Floats) -> bool:
+        """Whether history disagrees with a forecast by far more than forecasts have erred."""
+        squares, episodes = self.forecast_errors
+        return bool(episodes * (change @ change) > _NEWS**2 * squares)
+
+    def shifted(self, objective: Objective, change: Floats) -> Objective:
+        if not change.any():
+            return objective
+        return objective + Linear(outer(change.reshape(self._reference.pairs.shape)))
+
+    def update(self, gradient: Floats, forecast: Floats | None, alike: Floats | None) -> None:
+        self.episode += 1
+        if forecast is not None:
+            error = gradient - forecast
+            latest = np.array([error @ error, 1.0])
+            self.forecast_errors = _ERROR_MEMORY * self.forecast_errors + latest
+        if self.episode == 1:
+            self.history = np.tile(gradient, (len(self.history), 1))
+            return
+        self._fit(gradient - self.history[0], None, alike)
+        if forecast is not None:
+            self._fit(error, forecast, alike)
+        averages = self.history[LAGS:]
+        shares = np.maximum(1 - _AVERAGES, 1 / self.episode)[:, None]
+        averages = averages + shares * (gradient - averages)
+        self.history = np.vstack((gradient, self.history[: LAGS - 1], averages))
+
+    def _fit(self, target: Floats, forecast: Floats | None, alike: Floats | None) -> None:
+        rows = np.vstack((target, self._features(forecast, alike)))
+        products, case = rows @ rows.T, _case(forecast, alike)
+        if products.any():  # every episode counts the same, so that one upheaval does not rule
+            self.moments = self.moments.copy()
+            self.moments[case] = _FIT_MEMORY * self.moments[case] + products / products.trace()
+
+
+def _case(forecast: Floats | None, alike: Floats | None) -> tuple[int, int]:
+    return int(forecast is not None), int(alike is not None)
