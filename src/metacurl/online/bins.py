@@ -10,6 +10,7 @@ _MEMORIES = np.array([0.7, 0.93, 0.99])
 _LABEL_MEMORY = 0.95  # for each episode that has the label
 _WIDTHS = np.array([0.3, 1.5, 5.0])  # in steps
 _EM_ROUNDS = 10
+_LOPSIDED = 2.0  # times its due, in the fullest bin
 
 
 class Bins(ArrayState):
@@ -42,9 +43,9 @@ class Bins(ArrayState):
     def _within(self, counts: Floats) -> Floats:
         return counts / self.totals(counts)[..., self._bin_of]
 
-    def _overall(self) -> Floats:
+    def _overall(self, memory: int = len(_MEMORIES) - 1) -> Floats:
         """All steps' counts, and a trace for every outcome that is a tenth of a sample in all."""
-        return self.counts[len(_MEMORIES) - 1].sum(axis=0) + 0.1 / self.outcomes
+        return self.counts[memory].sum(axis=0) + 0.1 / self.outcomes
 
     def _candidates(self, label: int | None) -> tuple[Floats, Floats, Floats]:
         """Counts [sets, N, E], the law to shrink to, and each candidate's samples in each bin."""
@@ -73,7 +74,7 @@ class Bins(ArrayState):
     def update(self, counts: Floats, label: int | None, episode: int) -> None:
         if not self.shared:
             return
-        self._reweigh(counts, label, max(1 / episode, 0.05))
+        self._reweigh(counts, label, max(1 / episode, 0.1))
         tallies = self.counts.copy()
         for place, memory in enumerate(_MEMORIES):
             tallies[place] = memory * tallies[place] + counts
@@ -99,13 +100,17 @@ class Bins(ArrayState):
         weights = (1 - share) * self.weights + share * weights + 1e-4
         self.weights = weights / weights.sum()
 
-    def redraw(self) -> Floats:
-        """Fit the bins to the counts so far. Returns each old bin's share in each new one."""
-        mass, old, within = self._overall(), self._bin_of, self._within(self._overall())
+    def redraw(self) -> Floats | None:
+        """Move the bins if they no longer fit, and return each old one's share in each new one."""
+        if not self.shared:
+            return None
+        recent = mass = self._overall(memory=1)
         for _ in range(30):  # so that no outcome is worth more than one bin
             mass = np.minimum(mass, mass.sum() / self.size)
-        middles = (mass.cumsum() - mass / 2) / mass.sum()
-        order = np.arange(self.size)
+        if self.totals(mass).max() < _LOPSIDED * mass.sum() / self.size:
+            return None
+        old, within = self._bin_of, self._within(recent)
+        middles, order = (mass.cumsum() - mass / 2) / mass.sum(), np.arange(self.size)
         lead = np.maximum.accumulate(np.searchsorted(middles, order / self.size) - order)
         self.starts = order + np.minimum(lead, self.outcomes - self.size)  # none is empty
         shares = np.zeros((self.size, self.size))

@@ -10,7 +10,7 @@ from metacurl.model.validation import Floats
 JUMPS = np.array([0, 0.02, 0.1, 0.5, 3, 20, 300])  # variance of a sudden change
 DRIFTS = np.array([0, 1e-4, 1e-3, 1e-2, 0.1])  # variance of the change in slope, each episode
 EFFECTS = np.array([0, 0.3, 10])  # variance of a label's effect
-DISPERSIONS = np.array([1.0, 3, 10, 40, 200])  # the noise, over that of independent samples
+DISPERSIONS = np.array([1, 3, 12, 80, 800, 1e4])  # the noise, over that of independent samples
 
 SLOPE_MEMORY = 0.9
 EFFECT_DRIFT = 0.003  # of an effect's own variance, each episode

@@ -19,7 +19,15 @@ from metacurl.online.kernel import KernelEstimator
 from metacurl.online.labels import as_label
 from metacurl.online.loss import Loss
 from metacurl.online.mixture import Mixture, Round
-from metacurl.online.parts import BaseLearner, Estimator, Experts, Feedback, Request, Weighting
+from metacurl.online.parts import (
+    BaseLearner,
+    Estimator,
+    Experts,
+    Feedback,
+    Request,
+    Weighting,
+    require_methods,
+)
 from metacurl.online.pending import Pending
 from metacurl.online.planners import PRIOR, Planners
 from metacurl.online.restarts import Restarts
@@ -55,9 +63,9 @@ class MetaCURL(ArrayState):
         self.estimator: Estimator = NoiseEstimator(dynamics) if estimator is None else estimator
         self.experts: Experts = Planners(dynamics) if experts is None else experts
         self.weighting: Weighting = AdaHedge(prior=PRIOR) if weighting is None else weighting
-        _require_methods(self.estimator, "estimator", "estimate update")
-        _require_methods(self.experts, "experts", "propose learn")
-        _require_methods(self.weighting, "weighting", "weights update forget")
+        require_methods(self.estimator, "estimator", "estimate update")
+        require_methods(self.experts, "experts", "propose learn")
+        require_methods(self.weighting, "weighting", "weights update forget")
         self.episode = 0  # the number observed
         self._pending = Pending()
         self._judged = getattr(self.experts, "learns", True)
@@ -112,7 +120,9 @@ class MetaCURL(ArrayState):
         start = self.dynamics.initial if initial is None else check.as_initial(initial, shape[1])
         guess = None if forecast is None else Loss(forecast, shape, "forecast")
         estimate = self.estimate(context).starting_from(start)
-        request = Request(estimate, guess, context, tuple(constraints), notes={})
+        if not isinstance(constraints, Sequence):
+            raise InputError(f"constraints must be a list of Limit or Budget, not {constraints!r}")
+        request = Request(estimate, guess, context, constraints, notes={})
         proposals = {}
         for name, policy in self.experts.propose(request).items():
             if constraints:
@@ -123,6 +133,8 @@ class MetaCURL(ArrayState):
         return mixture.policy()
 
     def _mix(self, estimate: MDP, proposals: dict[str, Floats]) -> Mixture:
+        if not proposals:
+            raise InputError("the experts proposed no policy; at least one must be awake")
         weights = check.as_nonnegative(self.weighting.weights(list(proposals)), "experts' weights")
         check.require_shape(weights, "experts' weights", K=(len(proposals),))
         return Mixture(estimate, proposals, check.normalised(weights, "experts' weights"))
@@ -245,10 +257,3 @@ def _as_dynamics(dynamics: Dynamics) -> Dynamics:
             f"a learner needs Dynamics, not {type(dynamics).__name__}; for a known MDP, use solve"
         )
     return dynamics
-
-
-def _require_methods(part: object, role: str, methods: str) -> None:
-    missing = [name for name in f"{methods} export restore".split() if not hasattr(part, name)]
-    if missing or isinstance(part, type):
-        lack = f"lacks {', '.join(missing)}" if missing else "is a class, not an instance"
-        raise InputError(f"the {role}, {part!r}, {lack}; see docs/extending.md")

@@ -21,25 +21,13 @@ class Loss(Structured):
     """
 
     def __init__(self, objective: Objective, shape: Shape, name: str = "objective") -> None:
-        self.exact, self.name, self._lock = as_objective(objective, name), name, Lock()
-        form = self.exact.form(shape)
-        self.linear, self.constant = form.linear, form.constant
-        self.softened = any(term.infinite is not None for term in form.terms)
-        self._form = Form([self._finite(term) for term in form.terms], form.constant)
+        form, lock = as_objective(objective, name).form(shape), Lock()
+        self.name, self.linear, self.constant = name, form.linear, form.constant
+        self._form = Form([_finite(term, lock) for term in form.terms], form.constant)
 
     @classmethod
     def of(cls, objective: Objective, shape: Shape, name: str = "objective") -> "Loss":
         return objective if isinstance(objective, cls) else cls(objective, shape, name)
-
-    def _finite(self, term: Term) -> Term:
-        def function(reading: Floats, slope: Floats) -> float:
-            with self._lock:  # a user's functions need not be safe to call from two threads
-                value = term.function(reading, slope)
-            if term.infinite is not None:  # a KL, whose slope is log(mass / target) + 1
-                return np.vdot(reading, slope) - reading.sum()
-            return value
-
-        return replace(term, function=function, infinite=None)
 
     def build(self, shape: Shape) -> Form:
         return self._form
@@ -57,3 +45,14 @@ class Loss(Structured):
         if not np.isfinite(value):
             raise InputError(f"the {self.name}'s value is {value}, but must be a finite number")
         return value, slope
+
+
+def _finite(term: Term, lock: "Lock") -> Term:
+    def function(reading: Floats, slope: Floats) -> float:
+        with lock:  # a user's functions need not be safe to call from two threads
+            value = term.function(reading, slope)
+        if term.infinite is not None:  # a KL, whose slope is log(mass / target) + 1
+            return np.vdot(reading, slope) - reading.sum()
+        return value
+
+    return replace(term, function=function, infinite=None)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from numpy.typing import ArrayLike
 
+from metacurl.errors import InputError
 from metacurl.model import MDP
 from metacurl.model.validation import Floats
 from metacurl.objectives import Objective
@@ -83,3 +84,11 @@ class Experts(Part, Protocol):
 
     def learn(self, feedback: Feedback) -> Sequence[str]:
         """Learn from an episode, and return the names of the experts that have retired."""
+
+
+def require_methods(part: object, role: str, methods: str) -> None:
+    missing = [name for name in f"{methods} export restore".split() if not hasattr(part, name)]
+    if missing or isinstance(part, type):
+        lack = f"lacks {', '.join(missing)}" if missing else "is a class, not an instance"
+        hint = "; subclass ArrayState for export and restore" * ("export" in missing)
+        raise InputError(f"the {role}, {part!r}, {lack}{hint}")

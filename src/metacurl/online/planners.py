@@ -55,14 +55,10 @@ class Planners(ArrayState):
         self.label_gradients = self.outlook.history[:0]
         self.followed = np.zeros((MOST_LABELS, MOST_LABELS), np.int64)  # when j last came after i
 
-    def _other_label(self, label: str) -> int | None:
-        """The place of a label that is known, and is not that of the last episode."""
-        place = self.labels.place(label)
-        return None if place == self.labels.latest else place
-
     def _alike(self, label: str) -> Floats | None:
-        place = self._other_label(label)
-        return None if place is None else self.label_gradients[place]
+        """The last gradient under a label that is known, and is not that of the last episode."""
+        place = self.labels.place(label)
+        return None if place in (None, self.labels.latest) else self.label_gradients[place]
 
     def propose(self, request: Request) -> dict[str, Floats]:
         label = request.context or ""
@@ -86,7 +82,7 @@ class Planners(ArrayState):
         planned = self.expected_labels.index(label) if label in self.expected_labels else 0
         plans = {"outlook": self.expected[planned]}
         plans |= {f"{age} ago": plan for age, plan in enumerate(self.recent, 1)}
-        if (place := self._other_label(label)) is not None:
+        if len(self.label_plans) > 1 and (place := self.labels.place(label)) is not None:
             plans["same label"] = self.label_plans[place]
         return {name: outer(plan) for name, plan in plans.items()} | self.mirrors.proposals()
 

@@ -12,7 +12,7 @@ from metacurl.model import Dynamics
 from metacurl.model import validation as check
 from metacurl.online.greedy import MirrorLearner
 from metacurl.online.intervals import as_intervals, is_alive, require_memory
-from metacurl.online.parts import BaseLearner, Feedback, Request
+from metacurl.online.parts import BaseLearner, Feedback, Request, require_methods
 from metacurl.online.state import Arrays, enumerated, listed
 from metacurl.online.threads import for_each
 
@@ -52,6 +52,7 @@ class Restarts:
             "mixing": None if mixing is None else float(mixing),
         }
         self._learners: dict[tuple[int, float], BaseLearner] = self._born_at([1])
+        require_methods(self._learners[1, self.rates[0]], "base learner", "policy learn")
 
     def _born_at(self, starts: Sequence[int]) -> dict[tuple[int, float], BaseLearner]:
         return {(s, rate): self._make(self.dynamics, rate) for s in starts for rate in self.rates}

@@ -14,7 +14,6 @@ from metacurl.online.state import Arrays, ArrayState
 _MEMORY = 0.96  # of the overall frequencies, the sample sizes and the leading pattern
 _ECHO = 0.7  # of the departures with which a new one is compared
 _MOST_WEIGHT = 1.5  # of a row with more samples than usual; at 2, a quick filter would not settle
-_REDRAW_EVERY = 64
 
 
 class NoiseTracker(ArrayState):
@@ -75,9 +74,8 @@ class NoiseTracker(ArrayState):
         self.episode += 1
         label = None if name is None else self._visit(name)
         self.bins.update(seen, label, self.episode)
-        early = self.episode.bit_count() == 1
-        if self.bins.shared and (early or self.episode % _REDRAW_EVERY == 0):
-            self._recombine(self.bins.redraw())
+        if (shares := self.bins.redraw()) is not None:
+            self._recombine(shares)
         self._filter(self.bins.totals(seen), label)
         self._laws = {}
 
