@@ -4,12 +4,11 @@ import public_data
 
 from metacurl.fleet import backtest
 
-CAPACITY = 100  # kW
 groups = public_data.cars(), public_data.heaters(2019)
 fleet = {
     "timezone": public_data.ZONE,
     "day_start": "14:00",
-    "period": public_data.period("2019-04-01", days=4),
+    "period": public_data.period("2019-04-01", days=3),
     "price": public_data.prices(2019),
 }
 
@@ -20,13 +19,21 @@ def run(devices, capacity):
     return result.controllers["metacurl"]["total"], result.load["metacurl"]
 
 
-def show(title, cost, load):
-    breaches = (load > CAPACITY).mean()
+def show(title, cost, load, capacity):
+    breaches = (load > capacity).mean()
     print(f"{title:28} cost {cost:8.2f}  peak {load.max():5.1f} kW  over the limit {breaches:.2%}")
 
 
-show("No limit", *run(groups, None))
-show("Together", *run(groups, CAPACITY))
-for share in 0.3, 0.4, 0.5:
-    cars, heaters = run(groups[:1], share * CAPACITY), run(groups[1:], (1 - share) * CAPACITY)
-    show(f"Apart, {share:.0%} of it for cars", cars[0] + heaters[0], cars[1] + heaters[1])
+unlimited = run(groups, None)
+for capacity in 100, 130:
+    print(f"\nA limit of {capacity} kW")
+    show("Ignoring it", *unlimited, capacity)
+    show("Together", *run(groups, capacity), capacity)
+    for share in 0.3, 0.4, 0.5:
+        cars, heaters = run(groups[:1], share * capacity), run(groups[1:], (1 - share) * capacity)
+        show(
+            f"Apart, {share:.0%} of it for cars",
+            cars[0] + heaters[0],
+            cars[1] + heaters[1],
+            capacity,
+        )

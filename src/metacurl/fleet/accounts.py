@@ -94,7 +94,7 @@ class Accounts:
                     pd.DataFrame(run.replay.details()).add_prefix(f"{name}_")
                     for name, run in reversed(results.values())
                 ]
-                noun = "sessions" if group.kind == "ev" else "homes"
+                noun = "per-session" if group.kind == "ev" else "per-home"
                 name = noun if len(self._fleet.groups) == 1 else f"{noun}-{group.name}"
                 tables[name] = pd.concat([subjects, *columns], axis=1)
         if self.tariff.room is not None and self._loads:

@@ -35,7 +35,8 @@ def backtest(
     """
     fleet = Fleet.of(fleet)
     days, rules = fleet.period(), _rules(fleet)
-    period, notes = range(days[0].first, days[-1].end), []
+    fleet = fleet.starting_on(days[0])
+    period, notes = range(days[0].first, days[-1].end), list(filter(None, [fleet.settings.note]))
     cars = [group for group in fleet.groups if isinstance(group, Chargers)]
     names = [*rules, *_LEARNERS, *["hindsight"] * (len(cars) == len(fleet.groups))]
     for name in controllers or ():

@@ -1,8 +1,9 @@
 """A fleet file together with the inputs that it names."""
 
+import copy
 import datetime as dt
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -38,7 +39,8 @@ class Fleet:
         self._tallied: tuple[Day, Floats] | None = None
         self.market = Market(dict(self._signals()))
         setting = Setting(self.calendar, self.market, settings.seed, self.log)
-        self.groups = [
+        self.calibrations: list[Floats] = []
+        self.groups = self._as_read = [
             KINDS[options.kind](name, setting, options)
             for name, options in zip(settings.group_names, settings.devices, strict=True)
         ]
@@ -64,6 +66,17 @@ class Fleet:
                 appears = None if getattr(source, "known", None) == "past" else published
                 signals.append((name, Signal(name, source, series, self.calendar, appears)))
         return signals
+
+    def calibrated(self, calibrations: Sequence[Floats]) -> "Fleet":
+        """A copy for one run, whose groups' models are settled. Only such a copy builds them."""
+        fleet = copy.copy(self)
+        fleet.groups = [g.calibrated(c) for g, c in zip(self._as_read, calibrations, strict=True)]
+        fleet.calibrations, fleet._tallied = list(calibrations), None
+        vars(fleet).pop("dynamics", None)
+        return fleet
+
+    def starting_on(self, first: Day) -> "Fleet":
+        return self.calibrated([group.calibration(first) for group in self._as_read])
 
     @cached_property
     def dynamics(self) -> Dynamics:

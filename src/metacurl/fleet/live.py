@@ -144,10 +144,11 @@ def _resume(
     )
     days = calendar.days(first.date, today.date)
     replayed = [day for day in days if day.first >= priced]
-    loop = DailyLoop(fleet, range(replayed[0].first, _OPEN_END))
+    steps = range(replayed[0].first, _OPEN_END)
     if stored:
-        loop.restore(stored[0])
+        loop = DailyLoop.restored(fleet, steps, stored[0])
     else:
+        loop = DailyLoop(fleet.starting_on(first), steps)
         loop.warm_up(first)
     for day in days[: -len(replayed)]:
         loop.learn(day)

@@ -53,11 +53,15 @@ class DailyLoop:
         for spread in self.spread, self.total_spread:
             spread.prepare(problem.typical_load, problem.typical_power)
 
+        days = day, fleet.calendar.after(day)
+        slots = np.concatenate([fleet.calendar.slots(each) for each in days])[
+            : fleet.dynamics.horizon
+        ]
         safe = None
         if problem.tariff.room is None:
             policy = self.learner.plan(problem.objective, problem.initial, label)
         else:
-            safe = self.total_spread.safe_load(problem.tariff.room)
+            safe = self.total_spread.safe_load(slots, problem.tariff.room)
             policy = self._plan_within(problem, label, safe)
         expected = problem.expected_load(policy)[today]
         groups = list(zip(fleet.groups, problem.parts, laws, strict=True))
@@ -69,7 +73,7 @@ class DailyLoop:
                 for g, part, _ in groups
             ],
             expected=expected,
-            band=self.spread.band(expected),
+            band=self.spread.band(slots[today], expected),
             base_load=problem.base_load[today],
             safe_load=None if safe is None else safe[today],
             beliefs=[law[today] @ group.habit_size for group, _, law in groups],
@@ -94,11 +98,11 @@ class DailyLoop:
         loads = [r.run(day, table) for r, table in zip(self.replays, plan.tables, strict=True)]
         if not record:
             return loads
-        error = np.sum(loads, axis=0) - plan.expected
-        self.spread.record(plan.expected, error)
+        slots, error = self.fleet.calendar.slots(day), np.sum(loads, axis=0) - plan.expected
+        self.spread.record(slots, plan.expected, error)
         if "base_load" in market.signals and market.signals["base_load"].covers(day.steps):
             error = error + market.actual("base_load", day.steps) - plan.base_load
-        self.total_spread.record(plan.expected, error)
+        self.total_spread.record(slots, plan.expected, error)
         return loads
 
     def learn(self, day: Day) -> None:
@@ -108,13 +112,18 @@ class DailyLoop:
 
     def export(self) -> Arrays:
         arrays = nested("replays", enumerated(replay.export() for replay in self.replays))
+        arrays |= {f"calibration/{i}": each for i, each in enumerate(self.fleet.calibrations)}
         for name in "learner", "spread", "total_spread":
             arrays |= nested(name, getattr(self, name).export())
         return arrays
 
-    def restore(self, arrays: Arrays) -> None:
+    @classmethod
+    def restored(cls, fleet: Fleet, period: range, arrays: Arrays) -> "DailyLoop":
+        calibrations = [arrays[f"calibration/{index}"] for index in range(len(fleet.groups))]
+        loop = cls(fleet.calibrated(calibrations), period)
         for name in "learner", "spread", "total_spread":
-            getattr(self, name).restore(within(name, arrays))
-        stored = listed(within("replays", arrays), len(self.replays))
-        for replay, own in zip(self.replays, stored, strict=True):
+            getattr(loop, name).restore(within(name, arrays))
+        stored = listed(within("replays", arrays), len(loop.replays))
+        for replay, own in zip(loop.replays, stored, strict=True):
             replay.restore(own)
+        return loop

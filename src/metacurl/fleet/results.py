@@ -24,7 +24,7 @@ class Backtest:
     step_costs: pd.DataFrame  # time and each controller's cost of load; comfort is not in it
     expected: pd.DataFrame | None  # time, and expected_kw, low_kw, high_kw of `metacurl`
     beliefs: pd.DataFrame | None  # time, group, believed, seen: parts of each group's `habit`
-    details: dict[str, pd.DataFrame]  # sessions-NAME, homes-NAME, breaches
+    details: dict[str, pd.DataFrame]  # per-session, per-home, breaches
     plans: list[DayPlan]  # those of `metacurl`, if they were asked for
     notes: tuple[str, ...]
 
@@ -63,7 +63,7 @@ class Backtest:
             "currency": self.fleet.currency,
             "objective": self.fleet.settings.objective.model_dump(),
             "sessions": sum(
-                len(f) for name, f in self.details.items() if name.startswith("sessions")
+                len(f) for name, f in self.details.items() if name.startswith("per-session")
             ),
             "best_rule": self.best_rule,
             "band_coverage": self.band_coverage,

@@ -63,6 +63,7 @@ class ObjectiveSettings(Settings):
 class FleetSettings(Settings):
     """A whole fleet file. `check` takes any subset of its tables."""
 
+    note: str | None = None  # shown with the results
     timezone: TimeZone
     step: Annotated[dt.timedelta, BeforeValidator(_step)] = dt.timedelta(hours=1)
     day_start: ClockTime = dt.time(0)

@@ -4,54 +4,64 @@ from statistics import NormalDist
 
 import numpy as np
 
-from metacurl.model.validation import Floats
+from metacurl.model.validation import Floats, Ints
 from metacurl.online.state import ArrayState
 
-_DAYS = 28
-_SAFE = 0.997  # the chance that a step planned right up to the capacity stays within it
+_DAYS = 42
+_SAFE = 0.996  # the chance that a step planned right up to the capacity stays within it
 _PRIOR_STEPS = 24  # what the first guess is worth
+_NEARBY_HOURS = 1.5  # times of day this close have errors of like size
 
 
 class Spread(ArrayState):
     """Errors are measured in units of sqrt(expected load + floor), as for devices that act alone.
 
-    Their size is then learnt, not assumed, because weather and holidays move all devices at once.
+    Their size at each time of day is then learnt, not assumed, because weather and holidays move
+    all devices at once.
     """
 
-    state = ("errors", "floor", "guess")
+    state = ("errors", "slots")
 
-    def __init__(self, steps_a_day: int) -> None:
-        self._kept = _DAYS * steps_a_day
-        self.errors = np.empty(0)
-        self.floor, self.guess = 0.0, 0.0
+    def __init__(self, slots_a_day: int) -> None:
+        self._slots_a_day = slots_a_day
+        hours = np.arange(slots_a_day) * 24 / slots_a_day
+        apart = (hours[:, None] - hours + 12) % 24 - 12
+        self._nearby = np.exp(-0.5 * (apart / _NEARBY_HOURS) ** 2) * 24 / slots_a_day
+        self.errors, self.slots = np.empty(0), np.empty(0, np.int64)
 
     def prepare(self, typical_load: float, typical_power: float) -> None:
-        """Set the scale for the coming day, from a typical kW of the fleet and of one device."""
-        self.floor, self.guess = 0.2 * typical_load + 1e-9, 1.5 * np.sqrt(typical_power)
-
-    def record(self, expected: Floats, error: Floats) -> None:
-        scaled = error / np.sqrt(expected + self.floor)
-        self.errors = np.append(self.errors, scaled)[-self._kept :]
-
-    def _quantile(self, level: float) -> float:
-        ranks = (np.arange(_PRIOR_STEPS) + 0.5) / _PRIOR_STEPS
-        prior = [self.guess * NormalDist().inv_cdf(rank) for rank in ranks]
-        errors = (
-            self.errors if len(self.errors) > 4 * _PRIOR_STEPS else np.append(self.errors, prior)
+        """Calibrate for the coming day, given a typical kW of the fleet and of one device."""
+        self._floor, guess = 0.2 * typical_load + 1e-9, 1.5 * np.sqrt(typical_power)
+        days = len(self.errors) / self._slots_a_day
+        trust = days / (days + 1) if days < 7 else 1.0
+        pooled = trust * (self.errors @ self.errors) / max(len(self.errors), 1)
+        pooled += (1 - trust) * guess**2 + 1e-30
+        squares, seen = (
+            self._nearby @ np.bincount(self.slots, weights, self._slots_a_day)
+            for weights in (self.errors**2, None)
         )
-        seen = float(np.quantile(errors, level))
-        if len(errors) * (1 - level) < 5:  # too few to show the tail
-            return max(seen, NormalDist().inv_cdf(level) * float(np.sqrt(np.mean(errors**2))))
-        return seen
+        self._sizes = np.sqrt((squares + _PRIOR_STEPS * pooled) / (seen + _PRIOR_STEPS))
 
-    def band(self, expected: Floats) -> tuple[Floats, Floats]:
+    def record(self, slots: Ints, expected: Floats, error: Floats) -> None:
+        kept = _DAYS * self._slots_a_day
+        self.errors = np.append(self.errors, error / np.sqrt(expected + self._floor))[-kept:]
+        self.slots = np.append(self.slots, slots)[-kept:]
+
+    def _quantile(self, level: float) -> Floats:
+        """For each slot. Until enough errors show a tail, it is at least as long as a normal one."""
+        normal, sign = NormalDist().inv_cdf(level), np.sign(level - 0.5)
+        seen = np.quantile(self.errors / self._sizes[self.slots], level) if len(self.errors) else 0
+        enough = len(self.errors) * min(level, 1 - level) >= 5
+        return self._sizes * sign * max(sign * float(seen), 0.0 if enough else abs(normal))
+
+    def band(self, slots: Ints, expected: Floats) -> tuple[Floats, Floats]:
         """The range that should hold 90% of steps."""
-        unit = np.sqrt(expected + self.floor)
-        low, high = min(self._quantile(0.05), 0), max(self._quantile(0.95), 0)
-        return (expected + low * unit).clip(0), expected + high * unit
+        unit = np.sqrt(expected + self._floor)
+        low, high = (expected + self._quantile(level)[slots] * unit for level in (0.05, 0.95))
+        return low.clip(0), high
 
-    def safe_load(self, room: Floats) -> Floats:
+    def safe_load(self, slots: Ints, room: Floats) -> Floats:
         """The largest expected load x with x + z * sqrt(x + floor) <= room."""
-        z = max(self._quantile(_SAFE), 0.0)
-        root = (np.sqrt(z * z + 4 * (room + self.floor).clip(0)) - z) / 2
-        return (root**2 - self.floor).clip(0)
+        z = self._quantile(_SAFE)[slots]
+        root = (np.sqrt(z * z + 4 * (room + self._floor).clip(0)) - z) / 2
+        return (root**2 - self._floor).clip(0)

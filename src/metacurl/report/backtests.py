@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from metacurl import report
 from metacurl.fleet import Backtest, backtest
 from metacurl.fleet.fleet import input_files
 from metacurl.fleet.inputs import load_settings, write_csv, write_text
@@ -25,10 +26,7 @@ def report_one(
     """Backtest a fleet, and write its tables and `report.html`."""
     result = backtest(fleet, controllers=controllers, progress=progress)
     result.write(out)
-    from metacurl import report
-
-    if hasattr(report, "fleet_page"):
-        write_text(report.fleet_page(result), Path(out) / "report.html")
+    write_text(report.fleet_page(result), Path(out) / "report.html")
     return result
 
 
@@ -57,6 +55,12 @@ def report_many(
         for file, name in zip(files, names, strict=True)
     ]
     results = map_resumable(_totals, jobs, out / "runs", cluster=cluster, progress=progress)
+    deleted = [
+        job
+        for job, name in zip(jobs, names, strict=True)
+        if not (out / name / "report.html").exists()
+    ]
+    map_resumable(_totals, deleted, None, cluster=cluster)
     totals = pd.DataFrame(
         {"fleet": name} | row for name, rows in zip(names, results, strict=True) for row in rows
     )

@@ -92,6 +92,13 @@ class Group(ABC):
     def read(self, reader: Any, source: Source, **options: Any) -> Any:
         return reader(source, timezone=self.calendar.zone.key, log=self.setting.log, **options)
 
+    def calibration(self, first: Day) -> Floats:
+        """What the model takes, once, from the history before a loop's first day."""
+        return np.empty(0)
+
+    def calibrated(self, calibration: Floats) -> "Group":
+        return self
+
     @property
     @abstractmethod
     def dynamics(self) -> Dynamics:

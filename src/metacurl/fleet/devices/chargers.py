@@ -20,6 +20,7 @@ from metacurl.fleet.devices.present import numbers, state_table
 from metacurl.fleet.devices.settings import ChargerSettings
 from metacurl.fleet.inputs import read_sessions
 from metacurl.fleet.inputs.clock import as_index
+from metacurl.fleet.inputs.table import NoRowsError
 from metacurl.fleet.inputs.times import read_times
 from metacurl.model import Dynamics, Moves
 from metacurl.model.validation import Floats
@@ -133,7 +134,10 @@ class Chargers(Group):
         return rows.reset_index(drop=True).assign(need_kwh=cars.need)
 
     def read_present(self, file: Any, day: Day) -> Present:
-        table = state_table(file, "departure", "energy")
+        try:
+            table = state_table(file, "departure", "energy")
+        except NoRowsError:  # no car is plugged in
+            return np.empty(0), np.empty(0)
         (departure,) = read_times(table, ["departure"], self.calendar.zone.key)
         for row in np.flatnonzero(departure.unread)[:1]:
             raise table.error("departure", row, "is not a date and time. Correct it.")

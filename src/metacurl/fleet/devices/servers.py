@@ -5,6 +5,7 @@ machines to run. Noise may not depend on the state, so demand is carried in the 
 root keeps a share `persistence` of its last value, and the noise is what is added to that.
 """
 
+import copy
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +23,7 @@ from metacurl.fleet.inputs import read_requests
 from metacurl.model import Dynamics
 from metacurl.model.validation import Floats
 
+_FITTED_DAYS = 28
 _SIZES = 16  # numbers of machines that the planner tells apart
 _LEVELS = np.linspace(0, 1.2, 13)  # the square root of demand, as a share of the cluster's most
 _CHANGES = np.concatenate(([-0.4, -0.2], np.linspace(-0.1, 0.6, 15), [0.7, 0.8, 1.0, 1.2]))
@@ -47,6 +49,7 @@ class Servers(Group):
             include={"machines", "requests_per_second", "persistence"}
         )
 
+        self._persistence = 0.8 if options.persistence is None else options.persistence
         self._most = options.machines * self._cluster.throughput
         sizes = np.linspace(1, options.machines ** (1 / 1.5), _SIZES) ** 1.5
         sizes = (
@@ -61,8 +64,26 @@ class Servers(Group):
         self.owed_kwh, self.habit_size = np.zeros(self.grid.size), _CHANGES
         self.usual_noise = (_CHANGES >= 0) / (_CHANGES >= 0).sum()
 
+    def _level(self, requests: Floats) -> Floats:
+        return np.minimum(np.sqrt(requests / self._most), _LEVELS[-1])
+
     def _carried(self, requests: Floats) -> Floats:
-        return self.options.persistence * np.minimum(np.sqrt(requests / self._most), _LEVELS[-1])
+        return self._persistence * self._level(requests)
+
+    def calibration(self, first: Day) -> Floats:
+        """The persistence: how much of a step's level carries into the next, by least squares."""
+        slots = self.calendar.slots_a_day
+        known = self.requests[: max(first.first - self._first, 0)][-_FITTED_DAYS * slots :]
+        if self.options.persistence is not None or len(known) < 2 * slots:
+            return np.array([self._persistence])
+        levels = self._level(known) - self._level(known).mean()
+        fitted = levels[1:] @ levels[:-1] / (levels @ levels + 1e-300)
+        return np.array([np.clip(fitted, 0, 0.95)])
+
+    def calibrated(self, calibration: Floats) -> "Servers":
+        group = copy.copy(self)
+        group._persistence = calibration.item()
+        return group
 
     @cached_property
     def _outcomes(self) -> tuple[Service, Floats]:

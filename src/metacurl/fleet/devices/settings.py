@@ -86,7 +86,7 @@ class ServerSettings(GroupSettings):
     delay_cost: float = Field(ge=0)
     drop_cost: float = Field(ge=0)
     utilisation: float = Field(0.7, gt=0, le=1)
-    persistence: float = Field(0.7, ge=0, le=1)
+    persistence: float | None = Field(None, ge=0, le=1)
 
 
 DeviceSettings = Annotated[

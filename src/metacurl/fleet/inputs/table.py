@@ -18,6 +18,10 @@ from metacurl.fleet.inputs.words import fold, listing, quote
 from metacurl.fleet.inputs.workbook import FRAME, is_workbook, read_frame, read_workbook
 
 
+class NoRowsError(InputError):
+    """A table has its header and nothing else."""
+
+
 class _Fault(NamedTuple):
     rows: np.ndarray
     reason: str
@@ -154,7 +158,7 @@ class Table:
         for column in self.columns.values():
             empty &= cells.is_blank(column)
         if empty.all():
-            raise InputError(f"{self.name}: there are no rows below the header. Export it again.")
+            raise NoRowsError(f"{self.name}: there are no rows below the header. Export it again.")
         chosen = ~empty
         for name, value in self.source.where.items():
             codes, found = cells.distinct(cells.as_text(self.columns[name]))

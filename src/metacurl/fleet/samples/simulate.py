@@ -34,7 +34,7 @@ def prices(start: str, days: int, seed: int = 0) -> pd.DataFrame:
     times = pd.date_range(start, periods=24 * days, freq="h", tz=_ZONE)
     hour, sun = times.hour.to_numpy(), generator.random(days).repeat(24)
     shape = 35 * _bump(hour, 8, 1.5) + 60 * _bump(hour, 19, 2) - 70 * sun * _bump(hour, 13, 2.5)
-    level = 80 + 20 * _wander(generator, len(times), 0.97) - 15 * (times.weekday >= 5)
+    level = 80 + 20 * _wander(generator, len(times), 0.97) - 15 * (times.day_of_week >= 5)
     return pd.DataFrame({"time": times, "price": (level + shape).round(2)})
 
 
@@ -84,7 +84,7 @@ def requests(start: str, days: int, seed: int = 0) -> pd.DataFrame:
     generator = np.random.default_rng([seed, 4])
     times = pd.date_range(start, periods=96 * days, freq="15min", tz=_ZONE)
     hour = times.hour.to_numpy() + times.minute.to_numpy() / 60
-    office = ((hour >= 8) & (hour < 17) & (times.weekday < 5)) * 0.8
+    office = ((hour >= 8) & (hour < 17) & (times.day_of_week < 5)) * 0.8
     rate = 250 * (0.3 + office + 0.9 * _bump(hour, 20, 2.5) + 0.4 * _bump(hour, 12, 3))
     rate *= np.exp(0.12 * _wander(generator, len(times), 0.8))
     return pd.DataFrame({"time": times, "requests": generator.poisson(900 * rate)})
