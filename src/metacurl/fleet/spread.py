@@ -48,7 +48,7 @@ class Spread(ArrayState):
         self.slots = np.append(self.slots, slots)[-kept:]
 
     def _quantile(self, level: float) -> Floats:
-        """For each slot. Until enough errors show a tail, it is at least as long as a normal one."""
+        """For each slot. Until enough errors show a tail, it is no shorter than a normal one."""
         normal, sign = NormalDist().inv_cdf(level), np.sign(level - 0.5)
         seen = np.quantile(self.errors / self._sizes[self.slots], level) if len(self.errors) else 0
         enough = len(self.errors) * min(level, 1 - level) >= 5
@@ -58,7 +58,7 @@ class Spread(ArrayState):
         """The range that should hold 90% of steps."""
         unit = np.sqrt(expected + self._floor)
         low, high = (expected + self._quantile(level)[slots] * unit for level in (0.05, 0.95))
-        return low.clip(0), high
+        return np.floor(1000 * low.clip(0)) / 1000, high  # to the watt, so that it can hold 0
 
     def safe_load(self, slots: Ints, room: Floats) -> Floats:
         """The largest expected load x with x + z * sqrt(x + floor) <= room."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from metacurl.errors import InputError
 from metacurl.fleet.calendar import Day
 from metacurl.fleet.devices.base import Effects, Group, Present, Setting, mean_over_noise
 from metacurl.fleet.devices.grid import Grid
@@ -20,6 +21,7 @@ from metacurl.fleet.inputs import read_draws
 from metacurl.model import Dynamics
 from metacurl.model.validation import Floats
 
+_MOST_HOMES = 500_000
 _CELLS = 51
 _DRAWS = np.array([0, 0.01, 0.03, 0.07, 0.13, 0.2, 0.3, 0.42, 0.56, 0.75, 1, 1.5])  # of the tank
 
@@ -34,6 +36,11 @@ class Heaters(Group):
         super().__init__(name, setting)
         self.options, self._tank = options, Tank(options, options.volume_l)
         self.history = self.read(read_draws, options.history)
+        if (homes := len(self.history["device"].cat.categories)) > _MOST_HOMES:
+            raise InputError(
+                f"[[devices]] {name}: the history has {homes:,} homes, and the limit is "
+                f"{_MOST_HOMES:,}. Check the device column, or split them into groups."
+            )
         self.draws = Draws(self.history, self.calendar)
         self.span = float(self.draws.time[0]), float(self.draws.time[-1])
         self.identity = {"volume_l": options.volume_l}
