@@ -1,7 +1,7 @@
 import datetime as dt
+import lzma
 import os
 import runpy
-import shutil
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from fleets import PRICES, SESSIONS, at, cars, fleet, heaters, servers, sessions
+from fleets import DRAWS, PRICES, REQUESTS, SESSIONS, at, cars, fleet, heaters, servers, sessions
 from numpy.testing import assert_allclose, assert_array_equal
 
 import metacurl as mc
@@ -123,9 +123,12 @@ def test_killing_observe_at_100_moments_never_corrupts_the_state(running):
     )
     calls = []
 
-    def observe_until(moment):
+    def observe_until(function, moment):
+        """Die at the given call or return, counted from the start of a function."""
+
         def count(frame, event, argument):
-            calls.append(frame.f_code.co_name)
+            if calls or frame.f_code.co_name == function:
+                calls.append(frame.f_code.co_name)
             if len(calls) == moment:
                 os.kill(os.getpid(), signal.SIGKILL)
 
@@ -134,15 +137,15 @@ def test_killing_observe_at_100_moments_never_corrupts_the_state(running):
         observe(running, "2025-03-11")
         sys.setprofile(None)
 
-    for _ in range(2):  # the second run, like the children, finds everything cached
+    rng, moments, outcomes = np.random.default_rng(0), [], []
+    for function, kills in ("observe", 45), ("write_arrays", 45), ("_sync_folder", 10):
         path.write_bytes(begun)
-        observe_until(-1)
-    new, rng, outcomes = stored(path), np.random.default_rng(0), []
-    writing, written = calls.index("write_arrays"), calls.index("_sync_folder")
-    spans = [(1, writing, 40), (writing, written, 40), (written - 100, len(calls), 20)]
-    for moment in np.concatenate([rng.integers(*span) for span in spans]):
+        observe_until(function, -1)
+        moments += [(function, moment) for moment in rng.integers(1, len(calls), kills)]
+    new = stored(path)
+    for moment in moments:
         path.write_bytes(begun)
-        status = in_child(lambda moment=moment: observe_until(moment))
+        status = in_child(lambda moment=moment: observe_until(*moment))
         assert stored(path) in (old, new)
         outcomes.append((status, stored(path) == new))
     assert {(-signal.SIGKILL, False), (-signal.SIGKILL, True)} <= set(outcomes)
@@ -194,12 +197,18 @@ def test_a_fleet_that_no_longer_fits_its_state_is_told_what_changed(running):
 
 
 def test_a_state_file_of_format_1_opens_whole(tmp_path):
-    path = Path(shutil.copy(Path(__file__).parent / "format-1.state.npz", tmp_path))
-    settings = fleet(cars(), heaters(), servers(), state_file=path)
-    assert observe(settings, "2025-03-11").last_day == dt.date(2025, 3, 11)
-    resumed = plan(settings, "2025-03-12")
+    """It was written after 1 March, whose habits only it can supply."""
+    path = tmp_path / "state.npz"
+    path.write_bytes(lzma.decompress((Path(__file__).parent / "format-1.state.xz").read_bytes()))
+    settings = {"day_start": "00:00", "period": ("2025-03-01", "2025-03-02"), "state_file": path}
+    cut = at("2025-03-02")
+    later = SESSIONS[SESSIONS["plug_in"] > cut], DRAWS[DRAWS["time"] > cut], REQUESTS[96:]
+    groups = (group(rows) for group, rows in zip((cars, heaters, servers), later, strict=True))
+    resumed = plan(fleet(*groups, **settings), "2025-03-02")
     path.unlink()
-    assert_allclose(resumed.expected, plan(settings, "2025-03-12").expected, rtol=0.05, atol=0.5)
+    fresh = plan(fleet(cars(), heaters(), servers(), **settings), "2025-03-02")
+    for stored_belief, belief in zip(resumed.beliefs, fresh.beliefs, strict=True):
+        assert_allclose(stored_belief, belief, rtol=1e-6)
 
 
 def test_a_given_state_replaces_the_replayed_one(tmp_path):

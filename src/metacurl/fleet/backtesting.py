@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from metacurl.errors import InputError
-from metacurl.fleet import hindsight
 from metacurl.fleet.accounts import Accounts, Run
 from metacurl.fleet.devices import Chargers
 from metacurl.fleet.fleet import Fleet, FleetSource
 from metacurl.fleet.habits import Window
+from metacurl.fleet.hindsight import NotSolvedError, solve_hindsight
 from metacurl.fleet.inputs.words import listing, quote, suggestion
 from metacurl.fleet.loop import DailyLoop
 from metacurl.fleet.plans import DayPlan
@@ -74,16 +74,11 @@ def backtest(
         accounts.add_runs(name, each)
     if "hindsight" in names:
         sessions = [group.sessions.within(period) for group in cars]
-        if hindsight.size(sessions) > hindsight.MOST_VARIABLES:
-            notes.append(
-                f"hindsight is left out: it has {hindsight.size(sessions):,} pairs of a session "
-                f"and a step, and the limit is {hindsight.MOST_VARIABLES:,}"
-            )
-        else:
-            best = hindsight.solve_hindsight(
-                sessions, period, accounts.tariff, fleet.calendar.hours
-            )
+        try:
+            best = solve_hindsight(sessions, period, accounts.tariff, fleet.calendar.hours)
             accounts.add("hindsight", best.load, {"unmet_kwh": best.unmet_kwh})
+        except NotSolvedError as error:
+            notes.append(f"hindsight is left out: {error}")
     for group in fleet.groups:
         if group.span[0] > days[0].end or group.span[1] < days[-1].first:
             ends = " to ".join(map(fleet.calendar.describe, group.span))

@@ -21,8 +21,8 @@ class Hindsight:
     unmet_kwh: float
 
 
-def size(groups: Sequence[Sessions]) -> int:
-    return int(sum((np.ceil(cars.end) - np.floor(cars.start)).sum() for cars in groups))
+class NotSolvedError(Exception):
+    """The rest of a backtest stands without its hindsight."""
 
 
 def solve_hindsight(
@@ -52,6 +52,11 @@ def _stays(start: Floats, end: Floats) -> tuple[Ints, Ints]:
     """A (session, step) for each step in which a session is plugged in."""
     first = np.floor(start).astype(np.int64)
     lengths = np.ceil(end).astype(np.int64) - first
+    if lengths.sum() > MOST_VARIABLES:
+        raise NotSolvedError(
+            f"it has {lengths.sum():,} pairs of a session and a step, "
+            f"and the limit is {MOST_VARIABLES:,}"
+        )
     car = np.repeat(np.arange(len(first)), lengths)
     return car, np.arange(len(car)) + (first - np.cumsum(lengths) + lengths)[car]
 
@@ -97,5 +102,5 @@ def _optimise(
         np.concatenate(bounds), cones, settings,
     ).solve()  # fmt: skip
     if "Solved" not in str(result.status):
-        raise ArithmeticError(f"Clarabel ended with the status {result.status}")
+        raise NotSolvedError(f"Clarabel ended with the status {result.status}")
     return add_up @ np.clip(result.x[:count], 0, most)

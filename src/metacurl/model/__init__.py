@@ -1,6 +1,6 @@
 """Models, their validation, and the three compiled sweeps."""
 
-from metacurl.model.dynamics import ANY_NOISE, Dynamics, Moves
+from metacurl.model.dynamics import Dynamics
 from metacurl.model.episodes import (
     Episodes,
     counts_from_noise,
@@ -8,6 +8,7 @@ from metacurl.model.episodes import (
     sample_episodes,
 )
 from metacurl.model.mdp import MDP, BestResponse
+from metacurl.model.moves import ANY_NOISE, Moves
 
 __all__ = [
     "ANY_NOISE",

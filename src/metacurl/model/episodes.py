@@ -50,7 +50,7 @@ def sample_episodes(
     for step in range(dynamics.horizon):
         table, mixture = (
             dynamics.links.table(step),
-            dynamics.mixtures[step % len(dynamics.mixtures)],
+            dynamics.mixture(step),
         )
         actions[:, step] = _draw(chances[step % len(chances)].T[states[:, step]], generator)
         rows = table.row_of_pair[states[:, step], actions[:, step]]
@@ -136,7 +136,7 @@ def _likelihood(dynamics: Dynamics, log: Any) -> tuple[Any, Floats]:
                 )
             )
         codes, seen = np.unique(table.codes[links], return_counts=True)
-        shares = dynamics.mixtures[step % len(dynamics.mixtures)][codes].toarray()
+        shares = dynamics.mixture(step)[codes].toarray()
         chances = np.zeros((len(codes), dynamics.outcomes))
         for source in dynamics.sources:
             telling = np.ptp(shares[:, source], axis=1) > 1e-12

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from metacurl import report
-from metacurl.fleet import Backtest, backtest
-from metacurl.fleet.fleet import input_files
+from metacurl.fleet import Backtest, Fleet, backtest
+from metacurl.fleet.fleet import input_files, write_tables
 from metacurl.fleet.inputs import load_settings, write_csv, write_text
 from metacurl.fleet.settings import FleetSettings
 from metacurl.study.batch import fingerprint, map_resumable
@@ -24,7 +24,11 @@ def report_one(
     progress: Progress | None = None,
 ) -> Backtest:
     """Backtest a fleet, and write its tables and `report.html`."""
-    result = backtest(fleet, controllers=controllers, progress=progress)
+    loaded = Fleet.of(fleet)
+    loaded.period()
+    # Bad input, and then a folder that cannot be written to, are refused before the long part.
+    write_tables({"input-log": loaded.log.to_frame()}, out, loaded)
+    result = backtest(loaded, controllers=controllers, progress=progress)
     result.write(out)
     write_text(report.fleet_page(result), Path(out) / "report.html")
     return result

@@ -142,7 +142,7 @@ class Charging(Replay):
             draws = chance.uniform(cars.key[rows], self._setting.calendar.seconds(step))
             wanted = np.where(wanted < least, least * (draws * least < wanted), wanted)
         # A car that leaves sooner than it said keeps its pace, as it does not know.
-        planned = np.clip(deadline, start + 1e-9, step + 1) - start
+        planned = np.maximum(np.minimum(deadline, step + 1) - start, 1e-9)
         forced = (need - full * np.maximum(deadline - step - 1, 0)) / planned
         pace = np.minimum(np.maximum(wanted, np.maximum(forced, 0)), full)
         if self._options.min_power_kw:
