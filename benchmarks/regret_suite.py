@@ -1,6 +1,6 @@
 """The default learner's regret, against baselines that were tuned in hindsight.
 
-The learner was developed on seeds from 100 up. These seeds were kept for the report.
+The learner was developed on seeds from 100 up. These seeds are for the report.
 """
 
 import sys
@@ -15,7 +15,7 @@ import metacurl as mc
 from metacurl import online, study
 from metacurl.online import filters, hypotheses, outlook
 
-SEEDS, ABLATION_SEEDS = range(5), range(2)
+SEEDS, FEW_SEEDS = range(10), range(3)
 WARM_UP, FLOOR = 16, 0.1
 Make = Callable[[mc.Dynamics], mc.MetaCURL]
 
@@ -45,7 +45,9 @@ def default_regret(family: str, seed: int, forecasts: bool) -> float:
     return regret(mc.MetaCURL, world(family, seed), forecasts=forecasts)
 
 
-def over_suite(measure: Callable[[str, int], float], seeds: Sequence[int] = SEEDS) -> np.ndarray:
+def over_suite(
+    measure: Callable[[str, int], float], seeds: Sequence[int] = FEW_SEEDS
+) -> np.ndarray:
     return np.array([[measure(family, seed) for seed in seeds] for family in study.SUITE])
 
 
@@ -92,7 +94,7 @@ def suite() -> str:
         {
             "Default": ratios(None, False),
             "Default, with a forecast": ratios(None, True),
-            "Published": ratios(published, False),
+            "Published": ratios(published, False, FEW_SEEDS),
         }
     )
 
@@ -125,7 +127,7 @@ def true_label() -> str:
     for name, forecasts in (("no forecast", False), ("with a forecast", True)):
         without, with_label = (
             mean([regret(mc.MetaCURL, world("tanks-weekly", seed), forecasts=forecasts,
-                         contexts=contexts) for seed in SEEDS])
+                         contexts=contexts) for seed in FEW_SEEDS])
             for contexts in (False, True)
         )  # fmt: skip
         rows.append((f"`tanks-weekly`, {name}", without, with_label, with_label / without))
@@ -165,7 +167,9 @@ def without(*silenced: str) -> Make:
     return lambda dynamics: mc.MetaCURL(dynamics, experts=Fewer(dynamics))
 
 
-def variants() -> dict[str, tuple[Make | None, AbstractContextManager]]:
+def variants() -> list[tuple[str, bool, Make, AbstractContextManager]]:
+    """What is taken away, whether there is a forecast, the learner, and a change to its code."""
+
     def no_change(self: outlook.Outlook, *_: object) -> np.ndarray:
         return np.zeros(self.history.shape[1])
 
@@ -175,39 +179,36 @@ def variants() -> dict[str, tuple[Make | None, AbstractContextManager]]:
     def no_prior(dynamics: mc.Dynamics) -> mc.MetaCURL:
         return mc.MetaCURL(dynamics, weighting=online.AdaHedge())
 
-    def no_pattern(self: online.NoiseTracker) -> filters.Directions:
+    def fixed_pattern(self: online.NoiseTracker) -> filters.Directions:
         scale = directions(self).scale
         fixed = np.eye(len(scale))[0] - np.eye(len(scale))[1]
         return filters.Directions(fixed / np.linalg.norm(fixed / scale), scale)
 
-    default, directions = mc.MetaCURL, online.NoiseTracker._directions
-    return {
-        "Nothing": (None, nullcontext()),
-        "The noise tracker, for Algorithm 3": (algorithm_3, nullcontext()),
-        "Its jumps": (default, patch.object(hypotheses, "HAZARD", 1e-200)),
-        "Its drift": (default, patch.object(hypotheses, "DRIFTS", np.zeros(2))),
-        "Its bands": (default, patch.object(filters, "BAND_EDGES", (1,))),
-        "Its learnt pattern": (
-            default,
-            patch.object(online.NoiseTracker, "_directions", no_pattern),
-        ),
-        "The outlook": (default, patch.object(outlook.Outlook, "change", no_change)),
-        "The test for news": (default, patch.object(outlook.Outlook, "is_news", lambda *_: False)),
-        "The replays": (without(*"234567"), nullcontext()),
-        "The prior over experts": (no_prior, nullcontext()),
-        "The mirror experts": (without("mirror"), nullcontext()),
-    }
+    default, directions, change = mc.MetaCURL, online.NoiseTracker._directions, patch.object
+    return [
+        ("The noise tracker, for Algorithm 3", False, algorithm_3, nullcontext()),
+        ("Its jumps", False, default, change(hypotheses, "HAZARD", 1e-200)),
+        ("Its drift", False, default, change(hypotheses, "DRIFTS", np.zeros(2))),
+        ("Its bands, but for the mean", False, default, change(filters, "BAND_EDGES", (1,))),
+        ("Its pattern", False, default, change(online.NoiseTracker, "_directions", fixed_pattern)),
+        ("The outlook", False, default, change(outlook.Outlook, "change", no_change)),
+        ("The outlook", True, default, change(outlook.Outlook, "change", no_change)),
+        ("The test for news", True, default, change(outlook.Outlook, "is_news", lambda *_: False)),
+        ("The replays", False, without(*"234567"), nullcontext()),
+        ("The prior over experts", False, no_prior, nullcontext()),
+        ("The mirror experts", False, without("mirror"), nullcontext()),
+    ]
 
 
 def ablation() -> str:
-    rows, whole = [], np.array([ratios(None, each, ABLATION_SEEDS) for each in (False, True)])
-    for name, (make, change) in variants().items():
+    rows = []
+    for name, forecasts, make, change in variants():
+        whole = ratios(None, forecasts, FEW_SEEDS)
         with change:
-            found = np.array([ratios(make, each, ABLATION_SEEDS) for each in (False, True)])
-        harm = mean(found / whole, axis=2).max(axis=0)
+            harm = mean(ratios(make, forecasts, FEW_SEEDS) / whole, axis=1)
         worst = f"`{study.SUITE[harm.argmax()]}` × {harm.max():.2f}" if harm.max() > 1.005 else ""
-        rows.append((name, *(f"{mean(each):.3f}" for each in found), worst))
-    return table(["Taken away", "No forecast", "With a forecast", "Hurt most"], rows)
+        rows.append((name, "yes" if forecasts else "no", f"× {mean(harm):.2f}", worst))
+    return table(["Taken away", "Forecast", "Mean ratio", "Family hurt most"], rows)
 
 
 def against_an_opponent(make: Make, scenario: study.Scenario) -> float:
@@ -229,7 +230,7 @@ def hostile() -> str:
         "Greedy MD-CURL, rate 1/4": lambda dynamics: mc.GreedyMDCURL(dynamics, 2.0**-2),
         "Greedy MD-CURL, rate 1/64": lambda dynamics: mc.GreedyMDCURL(dynamics, 2.0**-6),
     }
-    worlds = [world("hostile", seed) for seed in ABLATION_SEEDS]
+    worlds = [world("hostile", seed) for seed in FEW_SEEDS]
     rows = [
         (
             name,

@@ -19,6 +19,8 @@ from metacurl.online.parts import Feedback, Request
 from metacurl.online.state import ArrayState
 
 _LIKELY_LABELS = 2  # how many of the labels that may come next are planned for
+_TOLERANCE = 1e-6  # in a still world, the estimate soon errs by less than the usual 1e-4
+_LIMITED_TOLERANCE = 1e-4  # limits are met to the tolerance, however long that takes
 _ANYWHERE = 1e-6  # initial mass spread over all states, so that a plan serves any later start
 
 # An upheaval makes every expert's record look alike, and then the weights fall back on these.
@@ -73,6 +75,7 @@ class Planners(ArrayState):
             estimate,
             forecast if news else self.outlook.shifted(forecast, change),
             iterations=self.iterations,
+            tolerance=_LIMITED_TOLERANCE if request.constraints else _TOLERANCE,
             warm_start=None if forecast.linear else _best(proposals, estimate, forecast),
             constraints=request.constraints,
         )
@@ -112,7 +115,10 @@ class Planners(ArrayState):
     def _solve(self, estimate: MDP, objective: Objective, start: Floats) -> Floats:
         spread = (1 - _ANYWHERE) * estimate.initial + _ANYWHERE / estimate.states
         model = estimate.starting_from(spread)
-        return inner(improve(model, objective, iterations=self.iterations, warm_start=start).policy)
+        found = improve(
+            model, objective, iterations=self.iterations, tolerance=_TOLERANCE, warm_start=start
+        )
+        return inner(found.policy)
 
     def _remember(self, label: str, plan: Floats, gradient: Floats) -> None:
         """Keep this label's plan, and find the labels that have most lately come after it."""
