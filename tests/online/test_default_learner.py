@@ -54,7 +54,7 @@ def test_a_steady_trend_is_extrapolated():
 
 def test_a_true_forecast_is_followed_from_the_start():
     objectives = [Linear(cost) for cost in COSTS]
-    assert relative_regrets(objectives, objectives)[1:].max() < 0.05
+    assert relative_regrets(objectives, objectives)[1:].max() < 0.01
 
 
 def test_a_misleading_forecast_is_outvoted():

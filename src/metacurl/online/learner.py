@@ -62,7 +62,9 @@ class MetaCURL(ArrayState):
         self.dynamics = _as_dynamics(dynamics)
         self.estimator: Estimator = NoiseEstimator(dynamics) if estimator is None else estimator
         self.experts: Experts = Planners(dynamics) if experts is None else experts
-        self.weighting: Weighting = AdaHedge(prior=PRIOR) if weighting is None else weighting
+        if weighting is None:
+            weighting = AdaHedge(prior=PRIOR, favourite="forecast")
+        self.weighting: Weighting = weighting
         require_methods(self.estimator, "estimator", "estimate update")
         require_methods(self.experts, "experts", "propose learn")
         require_methods(self.weighting, "weighting", "weights update forget")

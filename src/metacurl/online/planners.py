@@ -24,8 +24,9 @@ _LIMITED_TOLERANCE = 1e-4  # limits are met to the tolerance, however long that 
 _ANYWHERE = 1e-6  # initial mass spread over all states, so that a plan serves any later start
 
 # An upheaval makes every expert's record look alike, and then the weights fall back on these.
+# The forecast, the outlook and the last plan have 1.
 PRIOR = (
-    {"forecast": 100.0, "same label": 0.01}
+    {"same label": 0.01}
     | {f"{age} ago": 0.01 for age in range(2, LAGS + 1)}
     | {f"mirror {rate:g}": 0.001 for rate in RATES}
 )

@@ -110,18 +110,25 @@ class AdaHedge(ExpertTable):
 
     Weights are proportional to prior * exp(2 * R / gap). The regrets R, and the sum `gap` of what
     the learner lost above the mix loss, are both multiplied by `discount` in each round. An
-    expert that `prior` does not name has the prior 1.
+    expert that `prior` does not name has the prior 1. The `favourite` has all the weight
+    for as long as it leads and there is no gap.
     """
 
     state = ("names", "table", "gap")
 
-    def __init__(self, discount: float = 0.98, prior: Mapping[str, float] | None = None) -> None:
+    def __init__(
+        self,
+        discount: float = 0.98,
+        prior: Mapping[str, float] | None = None,
+        favourite: str | None = None,
+    ) -> None:
         super().__init__()
         self.discount, self.gap = check.as_positive(discount, "discount"), 0.0
         if self.discount > 1:
             raise InputError(f"discount must be at most 1, not {discount}")
         self.prior = {k: check.as_positive(v, f"prior[{k!r}]") for k, v in (prior or {}).items()}
-        self.settings = {"discount": self.discount, "prior": self.prior}
+        self.favourite = favourite
+        self.settings = {"discount": self.discount, "prior": self.prior, "favourite": favourite}
 
     def _odds(self, names: Sequence[str], regrets: Floats) -> Floats:
         """With no gap yet, this is follow-the-leader."""
@@ -133,6 +140,9 @@ class AdaHedge(ExpertTable):
 
     def weights(self, names: Sequence[str]) -> Floats:
         odds = self._odds(names, self.read(names)[0])
+        favoured = odds * [name == self.favourite for name in names]
+        if self.gap == 0 and favoured.any():
+            odds = favoured
         return odds / odds.sum()
 
     def update(self, names: Sequence[str], losses: Floats, loss: float) -> None:
