@@ -1,12 +1,11 @@
 import dense
-import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import metacurl as mc
-from metacurl.model import links, machine
+from metacurl.model import arithmetic, links
 
 CASES = [
     {},
@@ -78,14 +77,38 @@ def test_results_do_not_depend_on_the_thread_count(monkeypatch):
 
 
 def test_vector_exp_and_log_match_numpy():
-    exp = numba.njit(lambda xs: np.array([machine.exp(x) for x in xs]))
-    log = numba.njit(lambda xs: np.array([machine.log(x) for x in xs]))
+    def exp(numbers):
+        arithmetic.exp_of(numbers, 700.0, out := np.empty(len(numbers)))
+        return out
+
+    log = arithmetic.log_of
     rng = np.random.default_rng(0)
-    exponents = -np.append(rng.uniform(0, 300, 5000), 10 ** rng.uniform(-18, 0, 5000))
+    exponents = -np.append(rng.uniform(-700, 300, 5000), 10 ** rng.uniform(-18, 0, 5000))
     assert_allclose(exp(exponents), np.exp(exponents), rtol=1e-15)
     assert exp(np.array([0.0, -1e300, -np.inf])).tolist() == [1, 0, 0]
     numbers = np.append(10 ** rng.uniform(-300, 300, 5000), rng.uniform(1, 9, 5000))
     assert_allclose(log(numbers), np.log(numbers), rtol=1e-15)
+    assert log(np.array([0.0, 1.0])).tolist() == [-np.inf, 0]
+
+
+@pytest.mark.parametrize("size", [0, 1, 7, 8, 9, 23, 1000])
+def test_array_arithmetic_matches_numpy_at_any_length(size):
+    a, b, c = np.random.default_rng(size).normal(size=(3, size))
+    assert arithmetic.dot(a, b) == pytest.approx(a @ b)
+    assert arithmetic.dot_of_change(a, b, c) == pytest.approx(a @ (b - c))
+    assert_allclose(arithmetic.plus(a, 3.0, b), a + 3 * b, atol=1e-14)
+    assert_allclose(arithmetic.blend(a, b, 0.25), 0.75 * a + 0.25 * b, atol=1e-14)
+
+
+def test_a_state_that_all_can_reach_and_a_pair_that_can_reach_all():
+    rng, states = np.random.default_rng(0), 301
+    kernel = np.eye(states)[rng.integers(states, size=(states, 2))] * 0.9
+    kernel[:, :, 5] += 0.1
+    kernel[7, 1] = rng.dirichlet(np.ones(states))
+    mdp, kernels = mc.MDP.from_kernel(kernel, horizon=4, initial=7), np.array([kernel] * 4)
+    policy, cost = dense.random_policy(mdp, 0), rng.normal(size=mdp.shape)
+    assert_allclose(mdp.occupancy(policy), dense.occupancy(kernels, mdp.initial, policy))
+    assert_allclose(mdp.best_response(cost).values, dense.best_response(kernels, cost, True)[1])
 
 
 def test_rows_are_not_merged_when_their_hashes_collide(monkeypatch):

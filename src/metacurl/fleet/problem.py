@@ -10,6 +10,7 @@ from metacurl.fleet.costs import Tariff
 from metacurl.fleet.devices import Present
 from metacurl.fleet.fleet import Fleet
 from metacurl.model import MDP, sweeps
+from metacurl.model.arithmetic import dot
 from metacurl.model.layout import inner, outer
 from metacurl.model.validation import Floats
 from metacurl.objectives import Linear, Objective, Tracking
@@ -49,8 +50,8 @@ class Problem:
 
         usual = sweeps.forward(self._mdp, self._mdp.uniform).pairs
         self.typical_load = float(self._load(usual)[-1 - calendar.slots_a_day : -1].mean())
-        drawn = float(np.vdot(usual, inner(power))) + 1e-300
-        self.typical_power = float(np.vdot(usual, inner(squared))) / drawn
+        drawn = dot(usual, inner(power)) + 1e-300
+        self.typical_power = dot(usual, inner(squared)) / drawn
 
         def signal(name: str) -> Floats:
             return fleet.market.forecast(name, day.first, steps)

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from metacurl.errors import InputError
 from metacurl.model import validation as check
 from metacurl.model.joining import join_spaces, join_tables
-from metacurl.model.links import Links, Table, padded
+from metacurl.model.links import Links, Table
 from metacurl.model.mdp import MDP
 from metacurl.model.moves import Moves, link, link_moves
+from metacurl.model.packing import padded
 from metacurl.model.space import Space
 from metacurl.model.validation import Floats
 

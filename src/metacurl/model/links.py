@@ -6,18 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from metacurl.model.packing import Packed, pack
+from metacurl.model.packing import NOTHING, Packed, pack, scramble
 from metacurl.model.validation import Floats, Ints
-
-
-def scramble(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """A hash of each word, in which every bit depends on all of them."""
-    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        words = (words ^ (words >> np.uint64(29))) * np.uint64(multiplier)
-    return words ^ (words >> np.uint64(32))
+from metacurl.model.vectors import LANES
 
 
 def distinct_rows(matrix: Any) -> tuple[Any, Ints]:
@@ -89,33 +83,33 @@ class Links:
         return Links([replace(t, codes=np.arange(len(t.codes))) for t in self.tables])
 
     @cached_property
-    def row_of_pair(self) -> NDArray[np.uint32]:
-        """[tables, A, X]"""
-        return np.array([table.row_of_pair.T for table in self.tables], np.uint32, order="C")
-
-    @cached_property
-    def states_to_rows(self) -> Packed:
-        """Takes the next step's values to each row's expectation of them."""
+    def backward(self) -> tuple[Packed, NDArray[np.uint32]]:
+        """Takes the next step's values to each row's expectation; and where each pair finds it."""
         entries = [(t.row_of_link, t.successors, t.codes) for t in self.tables]
-        return pack(entries, self.rows, self.states)
+        to_rows, places = pack(entries, self.rows, self._whole_vectors)
+        rows = (table.row_of_pair.T for table in self.tables)
+        return to_rows, self._by_state([p[r] for p, r in zip(places, rows, strict=True)])
 
     @cached_property
-    def pairs_to_rows(self) -> Packed:
-        """Takes the states' mass to the rows' mass, with a policy as the weights."""
+    def forward(self) -> tuple[Packed, Packed, NDArray[np.uint32]]:
+        """Take the pairs' mass to the rows, and that to the states; and where each finds it."""
         pairs = np.arange(self.actions * self.states)
-        entries = [(rows.ravel(), pairs % self.states, pairs) for rows in self.row_of_pair]
-        return pack(entries, self.rows, self.states)
+        rows = [table.row_of_pair.T.ravel() for table in self.tables]
+        if self.rows == len(pairs) and all(table.rows == self.rows for table in self.tables):
+            to_rows, places, zero = NOTHING, np.argsort(rows), len(pairs)  # a row is a pair
+        else:
+            to_rows, places = pack([(r, pairs, 0 * pairs) for r in rows], self.rows, len(pairs))
+            zero = to_rows.room - 1
+        tables = zip(self.tables, places, strict=True)
+        entries = [(t.successors, place[t.row_of_link], t.codes) for t, place in tables]
+        to_states, places = pack(entries, self.states, zero)
+        return to_rows, to_states, self._by_state(places)
 
-    @cached_property
-    def rows_to_states(self) -> Packed:
-        """Takes the rows' mass to the next step's states."""
-        entries = [(t.successors, t.row_of_link, t.codes) for t in self.tables]
-        return pack(entries, self.states, self.rows)
+    @property
+    def _whole_vectors(self) -> int:
+        return -(-self.states // LANES) * LANES
 
-
-def padded(rows: Sequence[Floats]) -> Floats:
-    """Each table's weights as one array, filled out with zeros."""
-    weights = np.zeros((len(rows), max(map(len, rows))))
-    for target, row in zip(weights, rows, strict=True):
-        target[: len(row)] = row
-    return weights
+    def _by_state(self, places: ArrayLike) -> NDArray[np.uint32]:
+        result = np.zeros((*np.shape(places)[:-1], self._whole_vectors), np.uint32)
+        result[..., : self.states] = places
+        return result

@@ -1,167 +1,214 @@
 """The compiled loops of the sweeps. Arrays are in the inner layout; `sweeps` prepares them.
 
-Work is cut into blocks of a fixed size, and each output is summed in a fixed order by one
+Work is cut into tasks of a fixed size, and each output is summed in a fixed order by one
 thread, so results do not depend on the number of threads.
 """
 
 from typing import Any
 
-import numba
 import numpy as np
 
-from metacurl.model.machine import claim_task, compiled, exp, finish_task, inlined, log
-from metacurl.model.packing import LANES
+from metacurl.model.machine import claim_task, compiled, finish_task, inlined
+from metacurl.model.vectors import (
+    LANES, exp, filled, gather, if_less, least, load, load_some, log, most, store, store_some, total,
+)  # fmt: skip
 
-BLOCK = 512  # states, or slices of a packed matrix, in one task
+BLOCK = 128  # states whose costs are kept in the fastest cache together
+_STATES_IN_A_TASK, _SLICES_IN_A_TASK = 4 * BLOCK, 128
 _TIE = 8 * np.finfo(np.float64).eps  # costs that differ by rounding alone are tied
 _NEGLIGIBLE_MASS = 1e-150
-_1, _2, _3, _LANES = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(LANES)
 
 
 @inlined
-def _blocks(size: int) -> int:
-    return (size + BLOCK - 1) // BLOCK
-
-
-@numba.njit(inline="always")
-def _at(array: Any, index: int) -> Any:
-    """array[index], where an axis of length 1 is shared."""
-    return array[index if len(array) > 1 else 0]
+def _own(length: int, index: int) -> int:
+    """The index on an axis, which is shared if its length is 1."""
+    return index if length > 1 else 0
 
 
 @inlined
-def _multiply(packed: Any, step: int, block: int, weights: Any, vector: Any, out: Any) -> None:
-    starts, targets = _at(packed[0], step), _at(packed[1], step)
-    sources, codes = packed[2], packed[3]
-    for piece in range(
-        np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(starts) - 1))
-    ):
-        sum0 = sum1 = sum2 = sum3 = 0.0
-        slot, stop = starts[piece], starts[piece + _1]
-        while slot < stop:
-            sum0 += weights[codes[slot]] * vector[sources[slot]]
-            sum1 += weights[codes[slot + _1]] * vector[sources[slot + _1]]
-            sum2 += weights[codes[slot + _2]] * vector[sources[slot + _2]]
-            sum3 += weights[codes[slot + _3]] * vector[sources[slot + _3]]
-            slot += _LANES
-        lane = piece * _LANES
-        out[targets[lane]], out[targets[lane + _1]] = sum0, sum1
-        out[targets[lane + _2]], out[targets[lane + _3]] = sum2, sum3
+def _state_tasks(states: int) -> int:
+    return (states + _STATES_IN_A_TASK - 1) // _STATES_IN_A_TASK
+
+
+@inlined
+def _slice_tasks(packed: Any) -> int:
+    return (packed[0].shape[1] + _SLICES_IN_A_TASK - 2) // _SLICES_IN_A_TASK
+
+
+@inlined
+def _weigh(packed: Any, weights: Any, step: int, part: int, parts: int, out: Any) -> None:
+    """One part of looking up the weights of each kind of column."""
+    codes = packed[4]
+    kinds, start = codes.shape[1], _own(len(weights), step) * weights.shape[1]
+    for kind in range(kinds * part // parts, kinds * (part + 1) // parts):
+        index = (_own(len(codes), step) * kinds + kind) * LANES
+        store(out, kind * LANES, gather(weights, start, codes, index))
+
+
+@inlined
+def _multiply(packed: Any, step: int, task: int, weights: Any, vector: Any, out: Any) -> None:
+    table, sources, kinds = _own(len(packed[0]), step), packed[2], packed[3]
+    starts, long, low = packed[0][table], packed[1][table], task * _SLICES_IN_A_TASK
+    column = starts[low]
+    for piece in range(low, min(low + _SLICES_IN_A_TASK, len(starts) - 1)):
+        sums, stop = filled(0.0), starts[np.uint64(piece + 1)]
+        while column < stop:
+            weight = load(weights, np.int64(kinds[np.uint64(column)]) * LANES)
+            sums = sums + weight * gather(vector, 0, sources, column * LANES)
+            column += 1
+        store(out, piece * LANES, filled(total(sums)) if piece < long else sums)
+
+
+@inlined
+def _split(mass: Any, policy: Any, step: int, x: int, joint: Any, pairs: Any, states: Any) -> None:
+    """Share the mass of a vector of states among their actions."""
+    _, actions, size = pairs.shape
+    mass, count = if_less(_NEGLIGIBLE_MASS, mass, mass, 0.0), size - x
+    store_some(states, step * size + x, count, mass)
+    for pair in range(x, actions * size, size):
+        part = mass * load_some(policy, _own(len(policy), step) * actions * size + pair, count)
+        store_some(joint, pair, count, part)
+        store_some(pairs, step * actions * size + pair, count, part)
 
 
 @compiled
 def forward_loop(
-    progress: Any, scratch: Any, to_rows: Any, to_states: Any, weights: Any, policy: Any,
-    state_mass: Any, row_mass: Any, pairs: Any, states: Any,
+    progress: Any, scratch: Any, to_rows: Any, to_states: Any, place: Any, weights: Any,
+    initial: Any, policy: Any, joint: Any, rows: Any, arrived: Any, chances: Any, pairs: Any,
+    states: Any,
 ) -> None:  # fmt: skip
-    """From the initial law in `state_mass`, fill `pairs` and `states`."""
-    steps, actions, size = pairs.shape
-    row_tasks = _blocks(to_rows[0].shape[1] - 1)
-    first, second = row_tasks + _blocks(size), _blocks(to_states[0].shape[1] - 1)
+    """Fill `pairs` and `states`. Mass goes from `joint` through `rows` to `arrived`."""
+    steps, size = states.shape
+    first, second = _state_tasks(size), _slice_tasks(to_rows)
+    changes = len(weights) > 1 or len(place) > 1
+    store(scratch, 0, filled(1.0))
     while True:
-        step, task = claim_task(progress, steps, first, second)
+        step, task = claim_task(progress, steps, first, second, _slice_tasks(to_states))
         if step == steps:
             return
-        if row_tasks <= task < first:
-            low = (task - row_tasks) * BLOCK
-            mass, marginal = state_mass[low:], states[step, low : low + BLOCK]
-            for x in range(len(marginal)):
-                marginal[x] = mass[x] if mass[x] > _NEGLIGIBLE_MASS else 0.0
-            for action in range(actions):
-                chance = _at(policy, step)[(action * size + low) :]
-                joint = pairs[step, action, low:]
-                for x in range(len(marginal)):
-                    joint[x] = marginal[x] * chance[x]
+        if task < first:
+            low, row = task * _STATES_IN_A_TASK, _own(len(place), step - 1) * place.shape[1]
+            for x in range(low, min(low + _STATES_IN_A_TASK, size), LANES):
+                mass = (
+                    gather(arrived, 0, place, row + x) if step else load_some(initial, x, size - x)
+                )
+                _split(mass, policy, step, x, joint, pairs, states)
+            if changes or step == 0:
+                _weigh(to_states, weights, step, task, first, chances)
         elif step + 1 < steps:
-            if task < row_tasks:
-                _multiply(to_rows, step, task, _at(policy, step), state_mass, row_mass)
+            if task < first + second:
+                _multiply(to_rows, step, task - first, scratch, joint, rows)
             else:
-                _multiply(to_states, step, task - first, _at(weights, step), row_mass, state_mass)
+                _multiply(to_states, step, task - first - second, chances, rows, arrived)
         finish_task(progress)
 
 
 @inlined
-def _add_layer(tables: Any, weights: Any, low: int, width: int, actions: int, q: Any) -> None:
-    for k in range(len(weights)):
-        weight = weights[k]
-        if weight != 0.0:
+def _add_layer(tables: Any, factors: Any, step: int, low: int, high: int, q: Any) -> None:
+    """Add to the costs of a block. One that all actions share goes to the first row of q."""
+    _, count, actions, size = tables.shape
+    for k in range(count):
+        factor = factors[_own(len(factors), step), k]
+        if factor != 0.0:
             for action in range(actions):
-                cost, total = _at(tables[k], action)[low:], q[action * width :]
-                for x in range(width):
-                    total[x] += weight * cost[x]
+                start = ((_own(len(tables), step) * count + k) * actions + action) * size
+                row = (action + (actions > 1)) * BLOCK - low
+                for x in range(low, high, LANES):
+                    cost = load_some(tables, start + x, high - x)
+                    store(q, row + x, load(q, row + x) + factor * cost)
 
 
 @inlined
-def _choose_best(q: Any, least: Any, actions: int, choice: Any) -> None:
-    width = len(least)
-    for action in range(actions - 1, -1, -1):
-        cost = q[action * width :]
-        for x in range(width):
-            choice[x] = action if cost[x] <= least[x] + _TIE * abs(least[x]) else choice[x]
-
-
-@inlined
-def _soften(q: Any, least: Any, total: Any, policy: Any, low: int) -> None:
-    """Turn `least` into the soft minimum of q, and write the policy that attains it."""
-    width, actions = len(least), len(policy)
-    for action in range(actions):
-        cost = q[action * width :]
-        for x in range(width):
-            cost[x] = least[x] - cost[x]
-    for pair in range(actions * width):
-        q[pair] = exp(q[pair])
-    for x in range(width):
-        total[x] = q[x]
+def _least(q: Any, index: int, actions: int) -> Any:
+    lowest = load(q, index)
     for action in range(1, actions):
-        odds = q[action * width :]
-        for x in range(width):
-            total[x] += odds[x]
-    for x in range(width):
-        least[x] -= log(total[x])
-        total[x] = 1.0 / total[x]
-    for action in range(actions):
-        odds, chance = q[action * width :], policy[action, low:]
-        for x in range(width):
-            chance[x] = odds[x] * total[x]
+        lowest = least(lowest, load(q, index + action * BLOCK))
+    return lowest
+
+
+@inlined
+def _choose(q: Any, index: int, actions: int, lowest: Any) -> Any:
+    choice, tied = filled(0), lowest + _TIE * most(lowest, 0.0 - lowest)
+    for action in range(actions - 1, -1, -1):
+        choice = if_less(tied, load(q, index + action * BLOCK), choice, filled(action))
+    return choice
+
+
+@inlined
+def _soften(q: Any, step: int, low: int, high: int, policy: Any) -> None:
+    """Write the policy proportional to exp(-q), and add its soft minimum to the first row of q.
+
+    Each pass is short, so that the processor can overlap its turns.
+    """
+    _, actions, size = policy.shape
+    last = (actions + 1) * BLOCK
+    for x in range(0, high - low, LANES):
+        lowest = _least(q, BLOCK + x, actions)
+        store(q, x, load(q, x) + lowest)
+        for index in range(BLOCK + x, last, BLOCK):
+            store(q, index, lowest - load(q, index))
+        store(q, last + x, filled(0.0))
+    for row in range(BLOCK, last, BLOCK):
+        for x in range(0, high - low, LANES):
+            odds = exp(load(q, row + x))
+            store(q, row + x, odds)
+            store(q, last + x, load(q, last + x) + odds)
+    for x in range(0, high - low, LANES):
+        store(q, x, load(q, x) - log(load(q, last + x)))
+    for x in range(0, high - low, LANES):
+        share = 1.0 / load(q, last + x)
+        for action in range(actions):
+            chance = share * load(q, (action + 1) * BLOCK + x)
+            store_some(policy, (step * actions + action) * size + low + x, high - low - x, chance)
 
 
 @compiled
 def backward_loop(
-    progress: Any, scratch: Any, to_rows: Any, row_of_pair: Any, weights: Any, tables: Any,
-    factors: Any, ahead: Any, expected: Any, values: Any, policy: Any, choices: Any,
+    progress: Any, q: Any, to_rows: Any, place: Any, weights: Any, steps: int, size: int,
+    tables: Any, factors: Any, ahead: Any, expected: Any, chances: Any, policy: Any, values: Any,
+    choices: Any,
 ) -> None:  # fmt: skip
-    """Fill `values`, and either `policy` (soft minimum) or, if that is empty, `choices`."""
-    steps, actions, size = len(values), row_of_pair.shape[1], row_of_pair.shape[2]
-    first = _blocks(to_rows[0].shape[1] - 1)
+    """Leave the first step's values in `ahead`. Fill `policy`, or else `values` and `choices`.
+
+    Those that have no steps are not wanted, and with a policy the minimum is soft.
+    """
+    actions = place.shape[1]
+    first, second = _slice_tasks(to_rows), _state_tasks(size)
+    changes = len(weights) > 1 or len(place) > 1
     while True:
-        done, task = claim_task(progress, steps, first, _blocks(size))
+        done, task = claim_task(progress, steps, first, second, 0)
         if done == steps:
             return
-        step = steps - 1 - done
-        if task >= first:
-            low = (task - first) * BLOCK
-            least = values[step, low : low + BLOCK]
-            width = len(least)
+        step, part = steps - 1 - done, task - first
+        if part < 0:
+            if done:
+                _multiply(to_rows, step, task, chances, ahead, expected)
+            finish_task(progress)
+            continue
+        for low in range(
+            part * _STATES_IN_A_TASK, min((part + 1) * _STATES_IN_A_TASK, size), BLOCK
+        ):
+            high = min(low + BLOCK, size)
+            for x in range(0, high - low, LANES):
+                store(q, x, filled(0.0))
             for action in range(actions):
-                rows, q = _at(row_of_pair, step)[action, low:], scratch[action * width :]
-                for x in range(width):
-                    q[x] = expected[rows[x]]
+                row = (_own(len(place), step) * actions + action) * place.shape[2] + low
+                for x in range(0, high - low, LANES):
+                    store(q, (action + 1) * BLOCK + x, gather(expected, 0, place, row + x))
             for layer in range(len(tables)):
-                layer_tables, layer_weights = _at(tables[layer], step), _at(factors[layer], step)
-                _add_layer(layer_tables, layer_weights, low, width, actions, scratch)
-            for x in range(width):
-                least[x] = scratch[x]
-            for action in range(1, actions):
-                q = scratch[action * width :]
-                for x in range(width):
-                    least[x] = q[x] if q[x] < least[x] else least[x]
+                _add_layer(tables[layer], factors[layer], step, low, high, q)
             if len(policy):
-                _soften(scratch, least, scratch[actions * width :], policy[step], low)
-            else:
-                _choose_best(scratch, least, actions, choices[step, low:])
-            known = ahead[low:]
-            for x in range(width):
-                known[x] = least[x]
-        elif done:
-            _multiply(to_rows, step, task, _at(weights, step), ahead, expected)
+                _soften(q, step, low, high, policy)
+            for x in range(low, high, LANES):
+                value = load(q, x - low)
+                if not len(policy):
+                    lowest = _least(q, BLOCK + x - low, actions)
+                    value = value + lowest
+                    if len(values):
+                        choice = _choose(q, BLOCK + x - low, actions, lowest)
+                        store_some(choices, step * size + x, high - x, choice)
+                        store_some(values, step * size + x, high - x, value)
+                store(ahead, x, value)
+        if step and (changes or not done):
+            _weigh(to_rows, weights, step - 1, part, second, chances)
         finish_task(progress)

@@ -1,4 +1,4 @@
-"""What the sweeps need from the machine: compilation, vector arithmetic and threads."""
+"""What the sweeps need from the machine: compilation and threads."""
 
 import os
 from collections.abc import Callable
@@ -28,49 +28,6 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(**_OPTIONS)(function)
 
 
-@intrinsic
-def _bits(_: Any, value: Any) -> Any:
-    return types.int64(types.float64), lambda c, b, s, args: b.bitcast(args[0], ir.IntType(64))
-
-
-@intrinsic
-def _from_bits(_: Any, bits: Any) -> Any:
-    return types.float64(types.int64), lambda c, b, s, args: b.bitcast(args[0], ir.DoubleType())
-
-
-_LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
-_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
-_ROOT_HALF_BITS = int(np.float64(np.sqrt(0.5)).view(np.int64))
-_EXP_SERIES = tuple(1 / np.cumprod(np.arange(1.0, 13.0))[::-1])
-_LOG_SERIES = tuple(2 / np.arange(19.0, 0.0, -2.0))
-NEGLIGIBLE_EXPONENT = -300.0  # keeps products of probabilities clear of slow subnormal numbers
-
-
-@inlined
-def exp(x: float) -> float:
-    """exp(x) for x <= 0, without branches so that loops over it vectorise."""
-    shifted = x * 1.4426950408889634 + _ROUNDER
-    power = shifted - _ROUNDER
-    rest = x - power * _LN2_HIGH - power * _LN2_LOW
-    series = 0.0
-    for coefficient in _EXP_SERIES:
-        series = series * rest + coefficient
-    result = (series * rest + 1.0) * _from_bits((_bits(shifted) + 1023) << 52)
-    return 0.0 if x < NEGLIGIBLE_EXPONENT else result
-
-
-@inlined
-def log(x: float) -> float:
-    """log(x) for a positive normal x, without branches so that loops over it vectorise."""
-    power = (_bits(x) - _ROOT_HALF_BITS) >> 52
-    mantissa = _from_bits(_bits(x) - (power << 52))
-    ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    series = 0.0
-    for coefficient in _LOG_SERIES:
-        series = series * (ratio * ratio) + coefficient
-    return power * _LN2_HIGH + (series * ratio + power * _LN2_LOW)
-
-
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
     return builder.gep(array.data, [args[1]])
@@ -94,21 +51,28 @@ def _load(_: Any, counters: Any, index: Any) -> Any:
 
 
 _CLAIMED, _FINISHED = 0, 16  # on separate cache lines
+_PATIENCE = 50_000
+_yield_core = types.ExternalFunction(
+    "SwitchToThread" if os.name == "nt" else "sched_yield", types.int32()
+)
 
 
 @inlined
-def claim_task(progress: Any, steps: int, first: int, second: int) -> tuple[int, int]:
+def claim_task(progress: Any, steps: int, first: int, second: int, third: int) -> tuple[int, int]:
     """Take the next (step, task) and wait for what it depends on; step == steps at the end.
 
-    Each step has `first` tasks that may run together, and then `second` more. A thread waits
-    only for tasks that others have begun, so one thread alone can always finish the sweep.
+    Each step has `first` tasks that may run together, then `second`, then `third`. A thread
+    waits only for tasks that others have begun, so one thread alone can always finish the sweep.
     """
-    ticket = min(_increment(progress, _CLAIMED), steps * (first + second))
-    step = ticket // (first + second)
-    task = ticket - step * (first + second)
-    needed = ticket - task + (first if task >= first else 0)
+    tasks = first + second + third
+    ticket = min(_increment(progress, _CLAIMED), steps * tasks)
+    step, task = ticket // tasks, ticket % tasks
+    needed = ticket - task + (0 if task < first else first + second * (task >= first + second))
+    spins = 0
     while _load(progress, _FINISHED) < needed:
-        pass
+        spins += 1
+        if spins > _PATIENCE:  # the machine is busy, and the awaited thread may need this core
+            _yield_core()
     return step, task
 
 

@@ -11,7 +11,8 @@ from metacurl.errors import InputError
 from metacurl.model import sweeps
 from metacurl.model import validation as check
 from metacurl.model.layout import Layer, outer
-from metacurl.model.links import Links, Table, padded
+from metacurl.model.links import Links, Table
+from metacurl.model.packing import padded
 from metacurl.model.space import Space
 from metacurl.model.validation import Bools, Floats, Ints
 
@@ -94,8 +95,7 @@ class MDP(Space):
 
     def best_response(self, cost: ArrayLike) -> BestResponse:
         """Minimise <cost, mu> by backward induction. Ties go to the lowest action."""
-        actions, values = sweeps.best_response(self, [self._layer(cost)])
-        return BestResponse(actions, values, float(values[0] @ self.initial), self.actions)
+        return BestResponse(*sweeps.best_response(self, [self._layer(cost)]), self.actions)
 
     def mirror_step(self, policy: ArrayLike, cost: ArrayLike) -> Floats:
         """The policy that minimises <cost, mu> + sum of mu * log(new policy / policy).

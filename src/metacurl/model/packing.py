@@ -6,45 +6,94 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-LANES = 4
+from metacurl.model.validation import Floats, Ints
+from metacurl.model.vectors import LANES
+
+_WINDOW = 4096  # outputs are sorted only within so many, which keeps their inputs in the cache
+
+
+def scramble(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """A hash of each word, in which every bit depends on all of them."""
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        words = (words ^ (words >> np.uint64(29))) * np.uint64(multiplier)
+    return words ^ (words >> np.uint64(32))
 
 
 class Packed(NamedTuple):
-    """output[target] = the sum of weights[code] * input[source], for each table of a model.
+    """For each table of a model, outputs that are sums of weights[code] * input[source].
 
-    Outputs are sorted by their number of terms and interleaved in slices of LANES, so that
-    independent sums overlap and branches are predictable. Vectors have one spare entry at the
-    end, always 0, which the padding reads and writes.
+    A slice makes LANES outputs at once, and each of its columns holds one term of each. Outputs
+    with the same codes are put side by side, so that most columns share their weights. An output
+    with very many terms has a slice to itself. Padding reads the input's last entry, which is 0.
     """
 
-    starts: NDArray[np.uint64]  # [tables, slices + 1], into sources and codes
-    targets: NDArray[np.uint32]  # [tables, slices * LANES]
-    sources: NDArray[np.uint32]
-    codes: NDArray[np.uint32]
+    starts: Ints  # [tables, slices + 1], into the columns
+    long: Ints  # [tables]: how many of the first slices make one output each
+    sources: NDArray[np.uint32]  # [columns, LANES]
+    kinds: NDArray[np.uint32]  # [columns], into the codes
+    codes: NDArray[np.uint32]  # [tables, kinds, LANES]
+
+    @property
+    def slices(self) -> int:
+        return self.starts.shape[1] - 1
+
+    @property
+    def room(self) -> int:
+        """For the outputs, and a last entry that stays 0."""
+        return LANES * self.slices + 1
+
+    def no_weights(self) -> Floats:
+        return np.empty(self.codes.shape[1] * LANES)
 
 
-def pack(tables: Sequence[tuple[Any, Any, Any]], outputs: int, inputs: int) -> Packed:
-    """Pack each table's (target, source, code) entries."""
-    slices = -(-outputs // LANES)
-    starts = np.zeros((len(tables), slices + 1), np.int64)
-    targets = np.zeros((len(tables), slices * LANES), np.uint32)
-    all_sources, all_codes = [], []
-    for index, (target, source, code) in enumerate(tables):
-        terms = np.bincount(target, minlength=slices * LANES)
-        by_terms = np.argsort(-terms, kind="stable")
-        targets[index] = np.minimum(by_terms, outputs)
-        start = np.concatenate(([0], np.cumsum(terms[by_terms[::LANES]] * LANES)))
-        starts[index] = start + starts[index - 1, -1]
+NOTHING = Packed(
+    np.zeros((1, 1), np.int64),
+    np.zeros(1, np.int64),
+    *(np.zeros((0,) * n, np.uint32) for n in (2, 1, 3)),
+)
 
-        rank = np.empty_like(by_terms)
-        rank[by_terms] = np.arange(len(by_terms))
-        first_slot = start[rank // LANES] + rank % LANES - LANES * (np.cumsum(terms) - terms)
-        slots = np.repeat(first_slot, terms) + LANES * np.arange(len(target))
-        by_target = np.argsort(target, kind="stable")
-        all_sources.append(np.full(start[-1], inputs, np.uint32))
-        all_codes.append(np.zeros(start[-1], np.uint32))
-        all_sources[-1][slots] = source[by_target]
-        all_codes[-1][slots] = code[by_target]
-    return Packed(
-        starts.astype(np.uint64), targets, np.concatenate(all_sources), np.concatenate(all_codes)
-    )
+
+def pack(tables: Sequence[tuple[Ints, Ints, Ints]], outputs: int, zero: int) -> tuple[Packed, Ints]:
+    """Pack each table's (target, source, code) entries, and say where each output is put."""
+    columns = zip(*(_pack(*entries, outputs, zero) for entries in tables), strict=True)
+    widths, long, sources, kinds, codes, places = columns
+    ends = np.cumsum(padded(widths)).reshape(len(tables), -1)
+    starts = np.column_stack((np.append(0, ends[:-1, -1]), ends))
+    packed = Packed(starts, np.array(long), *map(np.concatenate, (sources, kinds)), padded(codes))
+    return packed, np.array(places)
+
+
+def _pack(target: Ints, source: Ints, code: Ints, outputs: int, zero: int) -> tuple[Any, ...]:
+    terms = np.bincount(target, minlength=outputs)
+    is_long = terms > max(2 * LANES, 4 * len(target) // outputs)
+    pattern = np.bincount(target, scramble(code.astype(np.uint64) + 1) >> np.uint64(40), outputs)
+    order = np.lexsort((pattern, -terms, np.arange(outputs) // _WINDOW, ~is_long))
+    long, rank = np.count_nonzero(is_long), np.arange(outputs)
+    place = np.empty(outputs, np.int64)
+    place[order] = rank + (LANES - 1) * np.minimum(rank, long)
+    firsts = np.append(rank[:long], rank[long::LANES])
+    widths = np.maximum.reduceat(np.where(is_long, -(-terms // LANES), terms)[order], firsts)
+
+    first_slot = LANES * (np.cumsum(widths) - widths)[place // LANES] + place % LANES
+    stride = np.where(is_long, 1, LANES)
+    first_slot -= stride * (np.cumsum(terms) - terms)
+    slots = np.repeat(first_slot, terms) + np.repeat(stride, terms) * np.arange(len(target))
+    entries = np.argsort(target * (code.max(initial=0) + 1) + code, kind="stable")
+    sources = np.full((widths.sum(), LANES), zero, np.uint32)
+    codes = np.full(sources.shape[::-1], -1, np.int32)
+    sources.ravel()[slots] = source[entries]
+    codes[slots % LANES, slots // LANES] = code[entries]
+
+    highest = codes.max(axis=0, initial=0)
+    codes = np.where(codes < 0, highest, codes)
+    key = np.where((codes == highest).all(axis=0), -1 - highest, np.arange(len(highest)))
+    _, kept, kinds = np.unique(key, True, True)
+    return widths, long, sources, kinds.astype(np.uint32), codes.T[kept].astype(np.uint32), place
+
+
+def padded(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Arrays of different lengths as one, filled out with zeros."""
+    result = np.zeros((len(arrays), *max(each.shape for each in arrays)), arrays[0].dtype)
+    for row, each in zip(result, arrays, strict=True):
+        row[: len(each)] = each
+    return result

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from metacurl.errors import InputError
 from metacurl.model import validation as check
+from metacurl.model.arithmetic import dot, exp_of, log_of
 from metacurl.model.layout import compact, inner, outer
 from metacurl.model.validation import Floats, Shape
 from metacurl.objectives.base import Objective, Structured, as_objective
@@ -68,12 +69,12 @@ def _squares(reading: Reading, centre: Floats | float, curvature: Floats) -> For
 
     def function(readings: Floats, slope: Floats) -> float:
         errors = readings - centre
-        return 0.5 * np.vdot(errors, np.multiply(errors, curvature, out=slope))
+        return 0.5 * dot(errors, np.multiply(errors, curvature, out=slope))
 
     def conjugate(slope: Floats, readings: Floats, bend: Floats) -> float:
         bend[...] = bends
         np.add(inverse * slope, centre, out=readings)
-        return 0.5 * np.vdot(slope, readings + centre)
+        return 0.5 * dot(slope, readings + centre)
 
     return Form([Term(reading, function, conjugate)])
 
@@ -96,14 +97,13 @@ def per_step(values: Floats, shape: tuple[int, ...], name: str) -> Floats:
 
 
 def _entropy(mass: Floats, slope: Floats) -> float:
-    np.log(np.maximum(mass, SMALLEST_MASS, out=slope), out=slope)
-    value = float(np.vdot(mass, slope))
+    value = dot(mass, log_of(mass, SMALLEST_MASS, out=slope))
     slope += 1.0
     return value
 
 
 def _entropy_conjugate(slope: Floats, mass: Floats, bend: Floats) -> float:
-    np.exp(np.minimum(slope - 1, 50.0), out=mass)  # the cap only keeps a wild trial step finite
+    exp_of(slope - 1, 50.0, out=mass)  # the cap only keeps a wild trial step finite
     np.add(mass, SMALLEST_MASS, out=bend)
     return mass.sum()
 
@@ -141,9 +141,9 @@ class KL(Structured):
         zero_cells = np.empty(0, np.int64) if zeros is None else np.flatnonzero(outer(zeros))
 
         def divergence(mass: Floats, slope: Floats) -> float:
-            np.log(np.maximum(mass, SMALLEST_MASS, out=slope), out=slope)
+            log_of(mass, SMALLEST_MASS, out=slope)
             slope -= log_target
-            value = float(np.vdot(mass, slope))
+            value = dot(mass, slope)
             slope += 1.0
             return np.inf if mass.ravel()[zero_cells].max(initial=0) > SMALLEST_MASS else value
 

@@ -6,12 +6,14 @@ The solver works on the readings, which are far smaller than [N, X, A] for most 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from math import prod
 from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 
+from metacurl.model.arithmetic import dot_by_step
 from metacurl.model.layout import Flow, Layer, inner
 from metacurl.model.validation import Bools, Floats, Shape, require_broadcast
 
@@ -71,7 +73,8 @@ class Features:
         mass = flow.states if self.tables.shape[2] == 1 else flow.pairs.reshape(self.shape[0], -1)
         if self._many:
             return (self._matrix @ mass.T).T
-        return np.vecdot(self._matrices, mass[:, None])
+        dot_by_step(self._matrices, mass, readings := np.empty(self.shape))
+        return readings
 
     def layer(self, slope: Floats) -> Layer:
         if not self._many:
@@ -110,7 +113,7 @@ class Form:
 
     def __init__(self, terms: Sequence[Term], constant: float = 0.0) -> None:
         self.terms, self.constant = tuple(terms), constant
-        ends = np.cumsum([0, *(np.prod(term.reading.shape) for term in terms)]).tolist()
+        ends = [0, *accumulate(prod(term.reading.shape) for term in terms)]
         self.size = ends[-1]
         self._parts = [(t, slice(*span)) for t, span in zip(terms, pairwise(ends), strict=True)]
         self.linear = all(term.linear for term in terms)

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from scipy.linalg.blas import daxpy
 
+from metacurl.model.arithmetic import blend, dot_of_change, plus
 from metacurl.model.validation import Floats
 from metacurl.objectives.terms import Form
 from metacurl.offline.proximal import Proximal
@@ -41,20 +41,20 @@ class Descent:
         gain = (self.rate + math.sqrt(self.rate) * math.sqrt(self.rate + 4 * self._weight)) / 2
         weight, start = self._weight + gain, self._leader
         share = gain / weight
-        probe = self.point + share * (start.readings - self.point)
+        probe = blend(self.point, start.readings, share)
         probe_value, slope = self.smooth.evaluate(probe)
         if self.exact:
             leader, finished = self.exact.solve(start, slope, gain, until)
             if not finished:
                 return
         else:
-            leader = self._respond(start.total + gain * slope)
-        point = self.point + share * (leader.readings - self.point)
+            leader = self._respond(plus(start.total, gain, slope))
+        point = blend(self.point, leader.readings, share)
         value = self.smooth.evaluate(point)[0]
 
         # The theory holds while the function bends less than the policies diverge.
         moved = leader.divergence(start) + ROUNDING * weight * abs(value)
-        bent = weight * (value - probe_value - slope @ (point - probe)[: len(slope)])
+        bent = weight * (value - probe_value - dot_of_change(slope, point, probe))
         if not bent <= 2 * moved:
             self.rate *= 0.5
             return
@@ -67,8 +67,7 @@ class Descent:
         self._remember(probe, gain)
         self.point, self.value = point, value
         if not self._prefer(leader.readings):
-            self.pairs *= 1 - share
-            daxpy(self._respond.flow.pairs.reshape(-1), self.pairs.reshape(-1), a=share)
+            blend(self.pairs, self._respond.flow.pairs, share, out=self.pairs)
 
     def _may_restart(self) -> bool:
         """Restarts calm a strongly convex problem and stall a flat one. If unsure, alternate."""
@@ -99,6 +98,6 @@ class Descent:
         self._steps += 1
         self._recent_weight = gain + self._recent_weight * (1 - 6 / (self._steps + 5))
         share = gain / self._recent_weight
-        self.recent_point = self.recent_point + share * (probe - self.recent_point)
+        self.recent_point = blend(self.recent_point, probe, share)
         if self.exact and self.recent_slope is not None:
-            self.recent_slope = self.recent_slope + share * (self.exact.slope - self.recent_slope)
+            self.recent_slope = blend(self.recent_slope, self.exact.slope, share)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from metacurl.model.arithmetic import dot, dot_of_change, plus
 from metacurl.model.validation import Floats
 from metacurl.objectives.terms import Form
 from metacurl.offline.lbfgs import two_loops
@@ -54,7 +55,7 @@ class Proximal:
         """The step from `start`, and whether it was finished within the count `until`."""
 
         def attempt(slope: Floats) -> _Trial:
-            response = self._respond(start.total + gain * np.concatenate((smooth, slope)))
+            response = self._respond(plus(start.total, gain, np.concatenate((smooth, slope))))
             conjugate, wanted, bend = self._form.conjugate(slope)
             gradient = wanted - response.readings[self._tail]
             dual = conjugate - response.value / gain
@@ -82,9 +83,9 @@ class Proximal:
         length = 1 / (-self._limits.part(direction) / trusted).max(initial=1.0)
         rounding = ROUNDING * (abs(trial.conjugate) + abs(trial.dual))
         for _ in range(12):
-            slope = trial.slope - length * direction
+            slope = plus(trial.slope, -length, direction)
             np.maximum(prices := self._limits.part(slope), 0.0, out=prices)
-            promised = float(trial.gradient @ (trial.slope - slope))
+            promised = dot_of_change(trial.gradient, trial.slope, slope)
             if not promised > 0:
                 length /= 4
                 continue
@@ -97,7 +98,7 @@ class Proximal:
     def _accurate(self, trial: _Trial, start: Response, gain: float) -> bool:
         """Whether the step's own gap is small beside the progress that it makes."""
         readings = trial.response.readings[self._tail]
-        value, paid = self._form.evaluate(readings)[0], float(trial.slope @ readings)
+        value, paid = self._form.evaluate(readings)[0], dot(trial.slope, readings)
         gap = value + trial.conjugate - paid + self.merit(readings)
         return gap - ROUNDING * abs(paid) <= trial.response.divergence(start) / gain
 

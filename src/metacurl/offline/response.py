@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metacurl.model import MDP, sweeps
+from metacurl.model.arithmetic import dot_of_change
 from metacurl.model.layout import Flow, Layer
 from metacurl.model.validation import Floats
 from metacurl.objectives.terms import Form
@@ -22,7 +23,8 @@ class Response(NamedTuple):
 
     def divergence(self, earlier: "Response") -> float:
         """Of this policy from an earlier one, rounded up."""
-        change = self.value - earlier.value - float((self.total - earlier.total) @ self.readings)
+        paid = dot_of_change(self.readings, self.total, earlier.total)
+        change = self.value - earlier.value - paid
         return change + ROUNDING * abs(self.value)
 
 
@@ -41,6 +43,6 @@ class Responder:
     def __call__(self, total: Floats) -> Response:
         """Also leaves the whole occupancy in `flow`."""
         self.count += 1
-        values = sweeps.mirror(self.mdp, self._prior + self.form.cost(total), self._policy)
+        value = sweeps.mirror(self.mdp, self._prior + self.form.cost(total), self._policy)
         readings = self.form.read(sweeps.forward(self.mdp, self._policy, self.flow))
-        return Response(total, readings, float(values[0] @ self.mdp.initial))
+        return Response(total, readings, value)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from metacurl.model import MDP, sweeps
+from metacurl.model.arithmetic import dot
 from metacurl.model.layout import Layer, outer
 from metacurl.model.validation import Floats
 from metacurl.objectives.terms import Form
@@ -15,10 +16,6 @@ from metacurl.offline.response import ROUNDING, Responder
 from metacurl.offline.solution import Solution
 
 _GRADIENT_STEPS = 40
-
-
-def least_cost(mdp: MDP, cost: Sequence[Layer]) -> float:
-    return float(sweeps.best_response(mdp, cost)[1][0] @ mdp.initial)
 
 
 class Search:
@@ -63,11 +60,11 @@ class Search:
     def _bound(self, point: Floats, exact_slope: Floats | None) -> None:
         """Raise the lower bound with a plane that lies below the objective within the limits."""
         offset, slope = self.descent.smooth.evaluate(point)
-        offset -= float(slope @ point[: len(slope)])
+        offset -= dot(slope, point[: len(slope)])
         if exact_slope is not None:
             offset -= self._exact.conjugate(exact_slope)[0]
             slope = np.concatenate((slope, exact_slope))
-        least = least_cost(self.mdp, self.form.cost(slope))
+        least = sweeps.least_cost(self.mdp, self.form.cost(slope))
         if offset + least > self.lower:
             self.lower, self.prices = offset + least, self.limits.part(slope)
             self._rounding = ROUNDING * self.mdp.horizon**0.5 * (abs(offset) + abs(least))
@@ -109,7 +106,7 @@ class Search:
         allowed = limits.form.conjugate(weights)[0] + 1e-9 * float(weights @ limits.units)
         if float(weights @ limits.part(self.descent.point)) <= allowed:
             return False
-        return least_cost(self.mdp, limits.form.cost(weights)) > allowed
+        return sweeps.least_cost(self.mdp, limits.form.cost(weights)) > allowed
 
     def solution(self) -> Solution:
         _, value, gap = self.history[-1]

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from metacurl.errors import InputError
 from metacurl.model import MDP, BestResponse, sweeps
 from metacurl.model import validation as check
+from metacurl.model.arithmetic import dot
 from metacurl.model.layout import Flow, outer
 from metacurl.model.validation import Floats
 from metacurl.objectives import KL, Objective, as_objective
@@ -15,7 +16,7 @@ from metacurl.objectives.terms import Form
 from metacurl.offline.constraints import Constraint
 from metacurl.offline.feasibility import finite_part, refuse_if_infeasible
 from metacurl.offline.limits import Limits
-from metacurl.offline.search import Search, least_cost
+from metacurl.offline.search import Search
 from metacurl.offline.solution import ConvergenceError, Solution
 
 MAX_ITERATIONS = 20_000
@@ -106,7 +107,8 @@ def gap(mdp: MDP, objective: Objective, policy: ArrayLike) -> float:
     value, slope = form.evaluate(readings)
     if value == np.inf:
         return value
-    return max(float(slope @ readings) - least_cost(finite_part(mdp, form), form.cost(slope)), 0.0)
+    least = sweeps.least_cost(finite_part(mdp, form), form.cost(slope))
+    return max(dot(slope, readings) - least, 0.0)
 
 
 def mirror_descent(
@@ -155,8 +157,8 @@ def _begin(
 
 
 def _solve_linear(mdp: MDP, form: Form) -> Solution:
-    actions, values = sweeps.best_response(mdp, form.cost(form.evaluate(np.zeros(form.size))[1]))
-    value = float(values[0] @ mdp.initial) + form.constant
-    policy = BestResponse(actions, values, value, mdp.actions).policy
+    cost = form.cost(form.evaluate(np.zeros(form.size))[1])
+    best = BestResponse(*sweeps.best_response(mdp, cost), mdp.actions)
+    policy, value = best.policy, best.value + form.constant
     occupancy = outer(sweeps.forward(mdp, outer(policy)).pairs)
     return Solution(policy, occupancy, value, 0.0, 1, np.array([[1, value, 0.0]]))

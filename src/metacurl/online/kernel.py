@@ -5,7 +5,7 @@ from scipy import sparse
 
 from metacurl.model import MDP, Dynamics
 from metacurl.model import validation as check
-from metacurl.model.links import padded
+from metacurl.model.packing import padded
 from metacurl.model.validation import Bools, Floats
 from metacurl.online.intervals import as_intervals, is_alive, require_memory
 from metacurl.online.state import ArrayState

@@ -6,6 +6,7 @@ from threading import Lock
 import numpy as np
 
 from metacurl.errors import InputError
+from metacurl.model.arithmetic import dot
 from metacurl.model.layout import Flow, Layer
 from metacurl.model.validation import Floats, Shape
 from metacurl.objectives import Objective, as_objective
@@ -52,7 +53,7 @@ def _finite(term: Term, lock: "Lock") -> Term:
         with lock:  # a user's functions need not be safe to call from two threads
             value = term.function(reading, slope)
         if term.infinite is not None:  # a KL, whose slope is log(mass / target) + 1
-            return np.vdot(reading, slope) - reading.sum()
+            return dot(reading, slope) - reading.sum()
         return value
 
     return replace(term, function=function, infinite=None)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from metacurl.model import Dynamics, sweeps
+from metacurl.model.arithmetic import dot
 from metacurl.model.layout import fill, outer
 from metacurl.model.validation import Floats
 from metacurl.objectives import Linear, Objective
@@ -67,7 +68,7 @@ class Outlook(ArrayState):
     def is_news(self, change: Floats) -> bool:
         """Whether history disagrees with a forecast by far more than forecasts have erred."""
         squares, episodes = self.forecast_errors
-        return bool(episodes * (change @ change) > _NEWS**2 * squares)
+        return bool(episodes * dot(change, change) > _NEWS**2 * squares)
 
     def shifted(self, objective: Objective, change: Floats) -> Objective:
         if not change.any():
@@ -78,7 +79,7 @@ class Outlook(ArrayState):
         self.episode += 1
         if forecast is not None:
             error = gradient - forecast
-            latest = np.array([error @ error, 1.0])
+            latest = np.array([dot(error, error), 1.0])
             self.forecast_errors = _ERROR_MEMORY * self.forecast_errors + latest
         if self.episode == 1:
             self.history = np.tile(gradient, (len(self.history), 1))
