@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from metacurl.interop import *  # noqa: F403
     from metacurl.model import *  # noqa: F403
     from metacurl.offline import *  # noqa: F403
-    from metacurl.online import MetaCURL, GreedyMDCURL, load  # noqa: F401
+    from metacurl.online import GreedyMDCURL, MetaCURL, load  # noqa: F401
 
 __version__ = "0.1.0"
 

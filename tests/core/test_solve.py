@@ -169,3 +169,40 @@ def test_gap_is_the_exploitability_of_a_game():
     game = mc.objectives.PotentialGame(lambda m: m**3, lambda m: 3 * m**2) + Linear(cost)
     found = mc.gap(dynamics.with_noise(law), game, policy)
     assert found == pytest.approx((paid * crowd).sum() - deviation)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("varying", [False, True])
+def test_leaving_out_unreachable_states_changes_no_answer(seed, varying, monkeypatch):
+    rng, shape = np.random.default_rng(seed), (5, 60, 3)
+    moves = rng.integers(-3, 4, size=(*shape, 2) if varying else (*shape[1:], 2))
+    successors = (np.arange(60)[:, None, None] + moves) % 60
+    allowed = (rng.random(shape) < 0.8) | (np.arange(3) == 0)
+    target = rng.random(shape) * (np.arange(3) < 2)
+    features = rng.random(shape[1:])
+    tracking = mc.objectives.Tracking(features, 0.3)
+    objective = (
+        mc.objectives.Custom(tracking.value, tracking.gradient)
+        + mc.objectives.Congestion(rng.random(60))
+        + mc.objectives.KL(target)
+        + mc.objectives.NegativeEntropy()
+    )
+    lazy = mc.Dynamics(successors, 5, 30).with_noise([0.3, 0.7]).occupancy(np.eye(3)[[0] * 60])
+    limits = [
+        mc.Budget(features, (lazy * features).sum()),
+        mc.Limit(np.tile([0.0, 1, 0], (60, 1)), 0.3),
+    ]
+    start = dense.random_policy(mc.Dynamics(successors, 5, 30, allowed), seed)
+
+    def solved():
+        mdp = mc.Dynamics(successors, 5, 30, allowed).with_noise([0.3, 0.7])
+        solution = mc.solve(mdp, objective, 1e-6, constraints=limits, warm_start=start)
+        np.testing.assert_allclose(mdp.occupancy(solution.policy), solution.occupancy, atol=1e-12)
+        return solution, len(mdp.links.reachable(mdp.initial > 0, 5)[0])
+
+    pruned, states = solved()
+    monkeypatch.setattr("metacurl.model.links._MOSTLY", 0)
+    whole, all_states = solved()
+    assert states < all_states == 60
+    assert pruned.value == pytest.approx(whole.value, abs=1e-4)
+    assert objective.value(pruned.occupancy) == pytest.approx(pruned.value)

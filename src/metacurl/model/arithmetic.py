@@ -11,8 +11,17 @@ import numpy as np
 from metacurl.model.machine import compiled, inlined
 from metacurl.model.validation import Floats
 from metacurl.model.vectors import (
-    LANES, exp, filled, if_less, least, load_some, log, most, store_some, total,
-)  # fmt: skip
+    LANES,
+    exp,
+    filled,
+    if_less,
+    least,
+    load_some,
+    log,
+    most,
+    store_some,
+    total,
+)
 
 _TINY = 1e-300
 

@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from metacurl.model.packing import NOTHING, Packed, pack, scramble
-from metacurl.model.validation import Floats, Ints
+from metacurl.model.validation import Bools, Floats, Ints
 from metacurl.model.vectors import LANES
+
+_MOSTLY = 0.7
 
 
 def distinct_rows(matrix: Any) -> tuple[Any, Ints]:
@@ -19,7 +21,9 @@ def distinct_rows(matrix: Any) -> tuple[Any, Ints]:
     starts, widths = matrix.indptr[:-1], np.diff(matrix.indptr)
     words = scramble(scramble(matrix.indices.astype(np.uint64) + 1) + matrix.data.view(np.uint64))
     running = np.concatenate((np.zeros(1, np.uint64), np.cumsum(words)))
-    _, first, group = np.unique(np.diff(running[matrix.indptr]), True, True)
+    hashes, group = np.unique(np.diff(running[matrix.indptr]), return_inverse=True)
+    first = np.full(len(hashes), len(group))  # return_index would take a slower, stable sort
+    np.minimum.at(first, group, np.arange(len(group)))
     twin = first[group]
     # Equal hashes only suggest a twin. A row that differs from it stands for itself.
     twin = np.where(widths[twin] == widths, twin, np.arange(len(twin)))
@@ -65,6 +69,22 @@ class Table:
         rows = sparse.csr_array((weights[self.codes], self.successors, self.starts), shape=shape)
         return rows[self.row_of_pair.ravel()]
 
+    def links_from(self, states: Bools) -> Bools:
+        used = np.zeros(self.rows, bool)
+        used[self.row_of_pair[states]] = True
+        return used.repeat(np.diff(self.starts))
+
+    def within(self, states: Bools) -> "Table":
+        """For sweeps in which no mass leaves these states. A link that does is bent to state 0."""
+        rows, row_of_pair = np.unique(self.row_of_pair[states], return_inverse=True)
+        links, number = self.links_from(states), (np.cumsum(states) - 1) * states
+        return Table(
+            row_of_pair.reshape(-1, self.row_of_pair.shape[1]),
+            np.append(0, np.cumsum(np.diff(self.starts)[rows])),
+            number[self.successors[links]],
+            self.codes[links],
+        )
+
 
 class Links:
     """One table for every step, or one for each, and their packed forms for the sweeps."""
@@ -74,6 +94,7 @@ class Links:
         self.states, self.actions = tables[0].row_of_pair.shape
         self.rows = max(table.rows for table in tables)
         self.most_links = max(len(table.codes) for table in tables)
+        self._last_reached: tuple[tuple[bytes, int], Ints, Links | None] | None = None
 
     def table(self, step: int) -> Table:
         return self.tables[step % len(self.tables)]
@@ -81,6 +102,22 @@ class Links:
     def with_own_codes(self) -> "Links":
         """The same links, each with a probability of its own: link i has the code i."""
         return Links([replace(t, codes=np.arange(len(t.codes))) for t in self.tables])
+
+    def reachable(self, start: Bools, steps: int) -> tuple[Ints, "Links"]:
+        """The states that can have mass, and their links; or all, if most of them can."""
+        key, last = (start.tobytes(), steps), self._last_reached
+        if last is None or last[0] != key:
+            reached, most, part = start.copy(), _MOSTLY * self.states, None
+            for table in map(self.table, range(steps - 1)):
+                if (before := np.count_nonzero(reached)) > most:
+                    break
+                reached[table.successors[table.links_from(reached)]] = True
+                if len(self.tables) == 1 and np.count_nonzero(reached) == before:
+                    break
+            if np.count_nonzero(reached) <= most:
+                part = Links([table.within(reached) for table in self.tables])
+            last = self._last_reached = key, np.flatnonzero(reached | (part is None)), part
+        return last[1], last[2] or self
 
     @cached_property
     def backward(self) -> tuple[Packed, NDArray[np.uint32]]:

@@ -10,8 +10,20 @@ import numpy as np
 
 from metacurl.model.machine import claim_task, compiled, finish_task, inlined
 from metacurl.model.vectors import (
-    LANES, exp, filled, gather, if_less, least, load, load_some, log, most, store, store_some, total,
-)  # fmt: skip
+    LANES,
+    exp,
+    filled,
+    gather,
+    if_less,
+    least,
+    load,
+    load_some,
+    log,
+    most,
+    store,
+    store_some,
+    total,
+)
 
 BLOCK = 128  # states whose costs are kept in the fastest cache together
 _STATES_IN_A_TASK, _SLICES_IN_A_TASK = 4 * BLOCK, 128

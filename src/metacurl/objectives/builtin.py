@@ -1,6 +1,7 @@
 """The built-in objectives. Each copies its arrays, so later changes to them have no effect."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -61,22 +62,23 @@ class Tracking(Structured):
         return _squares(reading, target, 2 * per_step(self.weights, reading.shape, "weights"))
 
 
-def _squares(reading: Reading, centre: Floats | float, curvature: Floats) -> Form:
+def _squares(reading: Reading, centre: Floats, curvature: Floats) -> Form:
     """The sum of curvature * (reading - centre) ** 2 / 2."""
     with np.errstate(divide="ignore"):
         bends = 1 / curvature
-    inverse = np.where(curvature > 0, bends, 0.0)
+    data = centre, curvature, bends, np.where(curvature > 0, bends, 0.0)
 
-    def function(readings: Floats, slope: Floats) -> float:
+    def function(readings: Floats, slope: Floats, *data: Floats) -> float:
+        centre, curvature, _, _ = data
         errors = readings - centre
         return 0.5 * dot(errors, np.multiply(errors, curvature, out=slope))
 
-    def conjugate(slope: Floats, readings: Floats, bend: Floats) -> float:
-        bend[...] = bends
+    def conjugate(slope: Floats, readings: Floats, bend: Floats, *data: Floats) -> float:
+        centre, _, bend[...], inverse = data
         np.add(inverse * slope, centre, out=readings)
         return 0.5 * dot(slope, readings + centre)
 
-    return Form([Term(reading, function, conjugate)])
+    return Form([Term(reading, function, conjugate, data, entrywise=not centre.any())])
 
 
 def as_features(features: ArrayLike) -> Floats:
@@ -115,10 +117,11 @@ class NegativeEntropy(Structured):
         self.over = _over(over)
 
     def build(self, shape: Shape) -> Form:
+        term = Term(Marginal(shape, self.over), _entropy, entrywise=True)
         if self.over == "states":
-            return Form([Term(Marginal(shape, "states"), _entropy, _entropy_conjugate)])
+            return Form([replace(term, conjugate=_entropy_conjugate)])
         # Over pairs it is so like the mirror step's own divergence that gradient steps do best.
-        return Form([Term(Marginal(shape, "pairs"), _entropy, strongly_convex=True)])
+        return Form([replace(term, strongly_convex=True)])
 
     def __repr__(self) -> str:
         return f"NegativeEntropy(over={self.over!r})"
@@ -138,18 +141,17 @@ class KL(Structured):
         target = compact(self.target)
         log_target = inner(np.log(np.where(target > 0, target, SMALLEST_MASS)))
         zeros = None if target.all() else np.broadcast_to(target == 0, shape)
-        zero_cells = np.empty(0, np.int64) if zeros is None else np.flatnonzero(outer(zeros))
+        data = (log_target,) if zeros is None else (log_target, inner(target == 0))
+        term = Term(Marginal(shape, "pairs"), _divergence, None, data, entrywise=True)
+        return Form([replace(term, strongly_convex=True, infinite=zeros)])
 
-        def divergence(mass: Floats, slope: Floats) -> float:
-            log_of(mass, SMALLEST_MASS, out=slope)
-            slope -= log_target
-            value = dot(mass, slope)
-            slope += 1.0
-            return np.inf if mass.ravel()[zero_cells].max(initial=0) > SMALLEST_MASS else value
 
-        return Form(
-            [Term(Marginal(shape, "pairs"), divergence, strongly_convex=True, infinite=zeros)]
-        )
+def _divergence(mass: Floats, slope: Floats, log_target: Floats, *zeros: Floats) -> float:
+    log_of(mass, SMALLEST_MASS, out=slope)
+    slope -= log_target
+    value = dot(mass, slope)
+    slope += 1.0
+    return np.inf if zeros and (mass * zeros[0]).max() > SMALLEST_MASS else value
 
 
 def Bregman(objective: Objective, target: ArrayLike) -> Objective:
@@ -202,4 +204,4 @@ class Congestion(Structured):
     def build(self, shape: Shape) -> Form:
         check.require_broadcast((*self.strength.shape, 1), shape, "strength[..., None]")
         strength = inner(compact(self.strength[..., None]))
-        return _squares(Marginal(shape, "states"), 0.0, strength)
+        return _squares(Marginal(shape, "states"), np.zeros(1), strength)

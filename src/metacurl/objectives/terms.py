@@ -4,7 +4,7 @@ The solver works on the readings, which are far smaller than [N, X, A] for most 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from math import prod
@@ -14,8 +14,8 @@ import numpy as np
 from scipy import sparse
 
 from metacurl.model.arithmetic import dot_by_step
-from metacurl.model.layout import Flow, Layer, inner
-from metacurl.model.validation import Bools, Floats, Shape, require_broadcast
+from metacurl.model.layout import Flow, Layer, inner, outer
+from metacurl.model.validation import Bools, Floats, Ints, Shape, require_broadcast
 
 _ONE = np.ones((1, 1))
 _MANY_FEATURES = 8  # beyond it, one matrix product beats adding features inside the sweep
@@ -33,6 +33,9 @@ class Reading(Protocol):
     def variance(self, reading: Floats) -> Floats:
         """Roughly how much each entry differs between agents. Only the solver's speed needs it."""
 
+    def within(self, states: Ints) -> "Reading":
+        """The same map, for a model that has only these states."""
+
 
 class Marginal:
     """The mass on each state, [N, 1, X], or on each pair, [N, A, X]."""
@@ -49,6 +52,10 @@ class Marginal:
 
     def variance(self, reading: Floats) -> Floats:
         return reading
+
+    def within(self, states: Ints) -> "Marginal":
+        shape = self.shape[0], len(states), self.shape[1]
+        return Marginal(shape, "states" if self.by_state else "pairs")
 
 
 class Features:
@@ -90,6 +97,10 @@ class Features:
     def variance(self, reading: Floats) -> Floats:
         return 0.1 * self.spread**2
 
+    def within(self, states: Ints) -> "Features":
+        tables = outer(self.tables.take(states, -1))
+        return Features((self.shape[0], len(states), tables.shape[-1]), tables)
+
 
 @dataclass(frozen=True)
 class Term:
@@ -97,15 +108,36 @@ class Term:
 
     `conjugate(slope, reading, bend)`, where known, is the function's convex conjugate. It fills in
     its gradient and its second derivative, which is infinite where the slope can only be 0.
+    Both functions take the `data` as further arguments.
     """
 
     reading: Reading
-    function: Callable[[Floats, Floats], float]
-    conjugate: Callable[[Floats, Floats, Floats], float] | None = None
+    function: Callable[..., float]
+    conjugate: Callable[..., float] | None = None
+    data: tuple[Floats, ...] = ()
+    entrywise: bool = False  # a sum over masses, 0 for none; its data have the states last
     weight: float = 1.0
     linear: bool = False
     strongly_convex: bool = False  # over pairs
     infinite: Bools | None = None  # pairs, [N, X, A], on which any mass costs without limit
+
+    def within(self, states: Ints) -> "Term":
+        """The same term, for occupancies that have mass in these states only."""
+        term = replace(self, reading=self.reading.within(states))
+        if not isinstance(self.reading, Marginal):
+            return term
+        if self.entrywise:
+            data = (each.take(states, -1) if each.shape[-1] > 1 else each for each in self.data)
+            return replace(term, data=tuple(data))
+
+        def function(mass: Floats, slope: Floats) -> float:
+            all_mass, all_slopes = np.zeros((2, *self.reading.shape))
+            all_mass[..., states] = mass
+            value = self.function(all_mass, all_slopes)
+            all_slopes.take(states, -1, out=slope)
+            return value
+
+        return replace(term, function=function)
 
 
 class Form:
@@ -130,7 +162,7 @@ class Form:
         for term, span in self._parts:
             shape = term.reading.shape
             value += term.weight * term.function(
-                readings[span].reshape(shape), slope[span].reshape(shape)
+                readings[span].reshape(shape), slope[span].reshape(shape), *term.data
             )
             if term.weight != 1.0:
                 slope[span] *= term.weight
@@ -144,7 +176,7 @@ class Form:
                 a.reshape(term.reading.shape)
                 for a in (slope[span] / term.weight, readings[span], bend[span])
             )
-            value += term.weight * term.conjugate(*parts)  # type: ignore[misc]
+            value += term.weight * term.conjugate(*parts, *term.data)  # type: ignore[misc]
             bend[span] /= term.weight
         return float(value), readings, bend
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from metacurl.errors import InputError
 from metacurl.model import validation as check
 from metacurl.model.layout import Flow, Layer, compact
-from metacurl.model.validation import Floats, Shape
+from metacurl.model.validation import Floats, Ints, Shape
 from metacurl.objectives.builtin import as_features, per_step
 from metacurl.objectives.terms import Features, Reading
 
@@ -73,3 +73,6 @@ class _Total:
 
     def variance(self, reading: Floats) -> Floats:
         return self.each_step.variance(reading).sum(axis=0)
+
+    def within(self, states: Ints) -> "_Total":
+        return _Total(self.each_step.within(states))

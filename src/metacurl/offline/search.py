@@ -12,6 +12,7 @@ from metacurl.objectives.terms import Form
 from metacurl.offline.descent import Descent
 from metacurl.offline.limits import Limits
 from metacurl.offline.proximal import Proximal
+from metacurl.offline.reachable import Reachable
 from metacurl.offline.response import ROUNDING, Responder
 from metacurl.offline.solution import Solution
 
@@ -27,10 +28,12 @@ class Search:
 
     def __init__(self, mdp: MDP, objective: Form, limits: Limits, prior: Sequence[Layer]) -> None:
         self.mdp, self.limits, self._constant = mdp, limits, objective.constant
-        self._smooth = Form([term for term in objective.terms if not term.conjugate])
-        self._exact = Form([*(t for t in objective.terms if t.conjugate), *limits.form.terms])
+        self._part = part = Reachable(mdp)
+        mdp, terms, self._limited = part.mdp, part.form(objective).terms, part.form(limits.form)
+        self._smooth = Form([term for term in terms if not term.conjugate])
+        self._exact = Form([*(term for term in terms if term.conjugate), *self._limited.terms])
         self.form = Form([*self._smooth.terms, *self._exact.terms])
-        self._respond = Responder(mdp, self.form, prior)
+        self._respond = Responder(mdp, self.form, part.cost(prior))
         self.descent = Descent(self._respond)
         self._uniform = self.descent.point
         if prior:
@@ -64,7 +67,7 @@ class Search:
         if exact_slope is not None:
             offset -= self._exact.conjugate(exact_slope)[0]
             slope = np.concatenate((slope, exact_slope))
-        least = sweeps.least_cost(self.mdp, self.form.cost(slope))
+        least = sweeps.least_cost(self._part.mdp, self.form.cost(slope))
         if offset + least > self.lower:
             self.lower, self.prices = offset + least, self.limits.part(slope)
             self._rounding = ROUNDING * self.mdp.horizon**0.5 * (abs(offset) + abs(least))
@@ -106,13 +109,14 @@ class Search:
         allowed = limits.form.conjugate(weights)[0] + 1e-9 * float(weights @ limits.units)
         if float(weights @ limits.part(self.descent.point)) <= allowed:
             return False
-        return sweeps.least_cost(self.mdp, limits.form.cost(weights)) > allowed
+        return sweeps.least_cost(self._part.mdp, self._limited.cost(weights)) > allowed
 
     def solution(self) -> Solution:
         _, value, gap = self.history[-1]
+        pairs = self._part.spread(self.descent.pairs)
         return Solution(
-            policy=outer(self.mdp.conditional(self.descent.pairs)),
-            occupancy=outer(self.descent.pairs),
+            policy=outer(self.mdp.conditional(pairs)),
+            occupancy=outer(pairs),
             value=value,
             gap=gap,
             iterations=self.iterations,

@@ -49,9 +49,9 @@ class Loss(Structured):
 
 
 def _finite(term: Term, lock: "Lock") -> Term:
-    def function(reading: Floats, slope: Floats) -> float:
+    def function(reading: Floats, slope: Floats, *data: Floats) -> float:
         with lock:  # a user's functions need not be safe to call from two threads
-            value = term.function(reading, slope)
+            value = term.function(reading, slope, *data)
         if term.infinite is not None:  # a KL, whose slope is log(mass / target) + 1
             return dot(reading, slope) - reading.sum()
         return value
