@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from metacurl.errors import InputError
 from metacurl.fleet.accounts import Accounts, Run
+from metacurl.fleet.calendar import Day
 from metacurl.fleet.devices import Chargers
 from metacurl.fleet.fleet import Fleet, FleetSource
 from metacurl.fleet.habits import Window
@@ -18,6 +20,7 @@ from metacurl.fleet.inputs.words import listing, quote, suggestion
 from metacurl.fleet.loop import DailyLoop
 from metacurl.fleet.plans import DayPlan
 from metacurl.fleet.results import Backtest
+from metacurl.online.threads import for_each
 
 _LEARNERS: dict[str, Any] = {"replan_28d": Window, "metacurl": None}  # None: the default trackers
 
@@ -56,16 +59,20 @@ def backtest(
         runs[name] = [Run(replay) for replay in loop.replays]
         loop.warm_up(days[0])
     diary = _Diary([], [], [])
+
+    def live_through(day: Day, name: str) -> None:
+        plan = loops[name].plan(day)
+        for run, load in zip(runs[name], loops[name].follow(plan), strict=True):
+            run.loads.append(load)
+        loops[name].learn(day)
+        if name == "metacurl":
+            diary.add(plan, keep_plans)
+
     for done, day in enumerate(days, 1):
         for (_, rule), run in ruled.items():
             run.loads.append(run.replay.run(day, rule))
-        for name, loop in loops.items():
-            plan = loop.plan(day)
-            for run, load in zip(runs[name], loop.follow(plan), strict=True):
-                run.loads.append(load)
-            loop.learn(day)
-            if name == "metacurl":
-                diary.add(plan, keep_plans)
+        if loops:
+            for_each(partial(live_through, day), loops, fleet.dynamics)
         if progress:
             progress(done, len(days))
 

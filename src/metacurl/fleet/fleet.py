@@ -87,9 +87,10 @@ class Fleet:
 
     def tally(self, day: Day) -> Floats:
         """[step, E]: the noise that all groups met in a day."""
-        if self._tallied is None or self._tallied[0] != day:
-            self._tallied = day, np.hstack([group.tally(day) for group in self.groups])
-        return self._tallied[1]
+        last = self._tallied  # read once, since threads share it
+        if last is None or last[0] != day:
+            last = self._tallied = day, np.hstack([group.tally(day) for group in self.groups])
+        return last[1]
 
     def period(self) -> list[Day]:
         """The days to backtest: those of the file, or else all that every input covers."""

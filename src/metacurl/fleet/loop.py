@@ -18,7 +18,7 @@ from metacurl.online import ForecastPlanner, MetaCURL
 from metacurl.online.state import Arrays, enumerated, listed, nested, within
 
 WARM_UP_DAYS = 182  # of earlier history, learnt from before the first plan
-_ITERATIONS = 40
+_ITERATIONS = 32
 _SLACK = 0.01  # added to a limit that had to be raised, so that more than one plan meets it
 
 

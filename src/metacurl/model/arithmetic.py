@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from metacurl.model.machine import compiled, inlined
+from metacurl.model.machine import brief, inlined
 from metacurl.model.validation import Floats
 from metacurl.model.vectors import (
     LANES,
@@ -36,7 +36,7 @@ def _products(first: Any, start: int, second: Any, other_start: int, size: int) 
     return total(even + odd)
 
 
-@compiled
+@brief
 def _dot(first: Any, second: Any) -> float:
     return _products(first, 0, second, 0, len(first))
 
@@ -46,7 +46,7 @@ def dot(first: Floats, second: Floats) -> float:
     return _dot(first.ravel(), second.ravel())
 
 
-@compiled
+@brief
 def dot_by_step(features: Any, mass: Any, out: Any) -> None:
     """out[n, k] = <features[n or 0, k], mass[n]>."""
     steps, count, size = features.shape
@@ -56,7 +56,7 @@ def dot_by_step(features: Any, mass: Any, out: Any) -> None:
             out[step, k] = _products(features, start, mass, step * size, size)
 
 
-@compiled
+@brief
 def dot_of_change(slope: Any, new: Any, old: Any) -> float:
     """<slope, new - old>, over the length of `slope`."""
     sums = filled(0.0)
@@ -67,7 +67,7 @@ def dot_of_change(slope: Any, new: Any, old: Any) -> float:
     return total(sums)
 
 
-@compiled
+@brief
 def _combine(first: Any, weight: float, second: Any, other_weight: float, out: Any) -> None:
     for index in range(0, len(out), LANES):
         count = len(out) - index
@@ -75,9 +75,9 @@ def _combine(first: Any, weight: float, second: Any, other_weight: float, out: A
         store_some(out, index, count, weight * load_some(first, index, count) + part)
 
 
-def plus(first: Floats, weight: float, second: Floats) -> Floats:
+def plus(first: Floats, weight: float, second: Floats, out: Floats | None = None) -> Floats:
     """first + weight * second, for vectors."""
-    out = np.empty(len(first))
+    out = np.empty(len(first)) if out is None else out
     _combine(first, 1.0, second, weight, out)
     return out
 
@@ -89,7 +89,7 @@ def blend(old: Floats, new: Floats, share: float, out: Floats | None = None) -> 
     return out
 
 
-@compiled
+@brief
 def _log(numbers: Any, floor: float, out: Any) -> None:
     for index in range(0, len(out), LANES):
         x = most(load_some(numbers, index, len(out) - index), floor)
@@ -103,7 +103,7 @@ def log_of(numbers: Floats, floor: float = 0.0, out: Floats | None = None) -> Fl
     return out
 
 
-@compiled
+@brief
 def _exp(numbers: Any, ceiling: float, out: Any) -> None:
     for index in range(0, len(out), LANES):
         x = least(load_some(numbers, index, len(out) - index), ceiling)

@@ -43,9 +43,9 @@ class Flow(NamedTuple):
         return cls(pairs, pairs.sum(axis=1))
 
     @classmethod
-    def empty(cls, shape: Shape) -> "Flow":
+    def empty(cls, shape: Shape, with_pairs: bool = True) -> "Flow":
         steps, states, actions = shape
-        return cls(np.empty((steps, actions, states)), np.empty((steps, states)))
+        return cls(np.empty((steps * with_pairs, actions, states)), np.empty((steps, states)))
 
 
 class Layer(NamedTuple):

@@ -9,11 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from metacurl.model.packing import NOTHING, Packed, pack, scramble
+from metacurl.model.packing import NOTHING, Packed, pack
 from metacurl.model.validation import Bools, Floats, Ints
 from metacurl.model.vectors import LANES
 
 _MOSTLY = 0.7
+
+
+def scramble(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """A hash of each word, in which every bit depends on all of them."""
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        words = (words ^ (words >> np.uint64(29))) * np.uint64(multiplier)
+    return words ^ (words >> np.uint64(32))
 
 
 def distinct_rows(matrix: Any) -> tuple[Any, Ints]:
@@ -136,7 +143,7 @@ class Links:
             to_rows, places, zero = NOTHING, np.argsort(rows), len(pairs)  # a row is a pair
         else:
             to_rows, places = pack([(r, pairs, 0 * pairs) for r in rows], self.rows, len(pairs))
-            zero = to_rows.room - 1
+            zero = LANES * to_rows.slices
         tables = zip(self.tables, places, strict=True)
         entries = [(t.successors, place[t.row_of_link], t.codes) for t, place in tables]
         to_states, places = pack(entries, self.states, zero)

@@ -6,6 +6,7 @@ thread, so results do not depend on the number of threads.
 
 from typing import Any
 
+import numba
 import numpy as np
 
 from metacurl.model.machine import claim_task, compiled, finish_task, inlined
@@ -35,6 +36,12 @@ _NEGLIGIBLE_MASS = 1e-150
 def _own(length: int, index: int) -> int:
     """The index on an axis, which is shared if its length is 1."""
     return index if length > 1 else 0
+
+
+@numba.njit(inline="always")
+def _aligned(buffer: Any) -> Any:
+    """From its first cache line on: a vector that straddles two is slower."""
+    return buffer[-np.int64(buffer.ctypes.data) // 8 % LANES :]
 
 
 @inlined
@@ -80,7 +87,8 @@ def _split(mass: Any, policy: Any, step: int, x: int, joint: Any, pairs: Any, st
     for pair in range(x, actions * size, size):
         part = mass * load_some(policy, _own(len(policy), step) * actions * size + pair, count)
         store_some(joint, pair, count, part)
-        store_some(pairs, step * actions * size + pair, count, part)
+        if len(pairs):
+            store_some(pairs, step * actions * size + pair, count, part)
 
 
 @compiled
@@ -89,10 +97,12 @@ def forward_loop(
     initial: Any, policy: Any, joint: Any, rows: Any, arrived: Any, chances: Any, pairs: Any,
     states: Any,
 ) -> None:  # fmt: skip
-    """Fill `pairs` and `states`. Mass goes from `joint` through `rows` to `arrived`."""
+    """Fill `states`, and `pairs` unless it is empty. Mass goes from `joint` through `rows` to `arrived`."""
     steps, size = states.shape
     first, second = _state_tasks(size), _slice_tasks(to_rows)
     changes = len(weights) > 1 or len(place) > 1
+    scratch, joint, rows = _aligned(scratch), _aligned(joint), _aligned(rows)
+    arrived, chances = _aligned(arrived), _aligned(chances)
     store(scratch, 0, filled(1.0))
     while True:
         step, task = claim_task(progress, steps, first, second, _slice_tasks(to_states))
@@ -153,20 +163,17 @@ def _soften(q: Any, step: int, low: int, high: int, policy: Any) -> None:
     Each pass is short, so that the processor can overlap its turns.
     """
     _, actions, size = policy.shape
-    last = (actions + 1) * BLOCK
+    lowest, last = (actions + 1) * BLOCK, (actions + 2) * BLOCK
     for x in range(0, high - low, LANES):
-        lowest = _least(q, BLOCK + x, actions)
-        store(q, x, load(q, x) + lowest)
-        for index in range(BLOCK + x, last, BLOCK):
-            store(q, index, lowest - load(q, index))
+        store(q, lowest + x, _least(q, BLOCK + x, actions))
         store(q, last + x, filled(0.0))
-    for row in range(BLOCK, last, BLOCK):
+    for row in range(BLOCK, lowest, BLOCK):
         for x in range(0, high - low, LANES):
-            odds = exp(load(q, row + x))
+            odds = exp(load(q, lowest + x) - load(q, row + x))
             store(q, row + x, odds)
             store(q, last + x, load(q, last + x) + odds)
     for x in range(0, high - low, LANES):
-        store(q, x, load(q, x) - log(load(q, last + x)))
+        store(q, x, load(q, x) + load(q, lowest + x) - log(load(q, last + x)))
     for x in range(0, high - low, LANES):
         share = 1.0 / load(q, last + x)
         for action in range(actions):
@@ -184,7 +191,12 @@ def backward_loop(
 
     Those that have no steps are not wanted, and with a policy the minimum is soft.
     """
-    actions = place.shape[1]
+    actions, q, expected, chances = (
+        place.shape[1],
+        _aligned(q),
+        _aligned(expected),
+        _aligned(chances),
+    )
     first, second = _slice_tasks(to_rows), _state_tasks(size)
     changes = len(weights) > 1 or len(place) > 1
     while True:

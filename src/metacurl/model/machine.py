@@ -1,9 +1,10 @@
 """What the sweeps need from the machine: compilation and threads."""
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -20,12 +21,16 @@ _MOST_THREADS = 8
 inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any], nogil: bool = True) -> Callable[..., Any]:
     """Compile on first use, and keep the result on disk wherever Numba can write."""
+    options = _OPTIONS | {"nogil": nogil}
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the home folder is writable
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**options)(function)
+
+
+brief = partial(compiled, nogil=False)  # for calls that take less time than handing over the GIL
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -81,12 +86,19 @@ def finish_task(progress: Any) -> None:
     _increment(progress, _FINISHED)
 
 
+_sharing = threading.local()
+
+
 def thread_count() -> int:
-    """METACURL_THREADS, or else the cores that this process may use."""
+    """METACURL_THREADS, or else the cores that this process may use; or this thread's share."""
     chosen = os.environ.get("METACURL_THREADS", "")
-    if chosen.isdigit():
-        return max(int(chosen), 1)
-    return min(numba.config.NUMBA_NUM_THREADS, _MOST_THREADS)
+    cores = int(chosen) if chosen.isdigit() else min(numba.config.NUMBA_NUM_THREADS, _MOST_THREADS)
+    return max(cores // getattr(_sharing, "among", 1), 1)
+
+
+def share_cores(among: int) -> None:
+    """Say that this thread is one of several that run sweeps."""
+    _sharing.among = among
 
 
 @cache

@@ -12,19 +12,12 @@ from metacurl.model.vectors import LANES
 _WINDOW = 4096  # outputs are sorted only within so many, which keeps their inputs in the cache
 
 
-def scramble(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """A hash of each word, in which every bit depends on all of them."""
-    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        words = (words ^ (words >> np.uint64(29))) * np.uint64(multiplier)
-    return words ^ (words >> np.uint64(32))
-
-
 class Packed(NamedTuple):
     """For each table of a model, outputs that are sums of weights[code] * input[source].
 
     A slice makes LANES outputs at once, and each of its columns holds one term of each. Outputs
     with the same codes are put side by side, so that most columns share their weights. An output
-    with very many terms has a slice to itself. Padding reads the input's last entry, which is 0.
+    with very many terms has a slice to itself. Padding reads an extra input, which is 0.
     """
 
     starts: Ints  # [tables, slices + 1], into the columns
@@ -39,11 +32,11 @@ class Packed(NamedTuple):
 
     @property
     def room(self) -> int:
-        """For the outputs, and a last entry that stays 0."""
-        return LANES * self.slices + 1
+        """For the outputs, an entry after them that stays 0, and alignment."""
+        return LANES * (self.slices + 1)
 
     def no_weights(self) -> Floats:
-        return np.empty(self.codes.shape[1] * LANES)
+        return np.empty(LANES * (self.codes.shape[1] + 1))
 
 
 NOTHING = Packed(
@@ -66,7 +59,7 @@ def pack(tables: Sequence[tuple[Ints, Ints, Ints]], outputs: int, zero: int) -> 
 def _pack(target: Ints, source: Ints, code: Ints, outputs: int, zero: int) -> tuple[Any, ...]:
     terms = np.bincount(target, minlength=outputs)
     is_long = terms > max(2 * LANES, 4 * len(target) // outputs)
-    pattern = np.bincount(target, scramble(code.astype(np.uint64) + 1) >> np.uint64(40), outputs)
+    pattern = np.bincount(target, 1 / (code + 1.0) ** 6, outputs)  # by their lowest codes first
     order = np.lexsort((pattern, -terms, np.arange(outputs) // _WINDOW, ~is_long))
     long, rank = np.count_nonzero(is_long), np.arange(outputs)
     place = np.empty(outputs, np.int64)
@@ -86,7 +79,10 @@ def _pack(target: Ints, source: Ints, code: Ints, outputs: int, zero: int) -> tu
 
     highest = codes.max(axis=0, initial=0)
     codes = np.where(codes < 0, highest, codes)
-    key = np.where((codes == highest).all(axis=0), -1 - highest, np.arange(len(highest)))
+    if highest.max(initial=0) < 256:
+        key = codes.T.astype(np.uint8, order="C").view(np.int64)[:, 0]
+    else:
+        key = np.where((codes == highest).all(axis=0), -1 - highest, np.arange(len(highest)))
     _, kept, kinds = np.unique(key, True, True)
     return widths, long, sources, kinds.astype(np.uint32), codes.T[kept].astype(np.uint32), place
 

@@ -13,6 +13,7 @@ from metacurl.model.layout import Flow, Layer, fill, outer
 from metacurl.model.loops import BLOCK, backward_loop, forward_loop
 from metacurl.model.machine import run_tasks, thread_count
 from metacurl.model.validation import Floats, Ints
+from metacurl.model.vectors import LANES
 
 if TYPE_CHECKING:
     from metacurl.model.mdp import MDP
@@ -31,7 +32,7 @@ def _threads(mdp: "MDP") -> int:
 def forward(mdp: "MDP", policy: Floats, out: Flow | None = None) -> Flow:
     """The occupancy of a policy [N or 1, A, X]."""
     flow, (to_rows, to_states, place) = out or Flow.empty(mdp.shape), mdp.links.forward
-    joint = np.zeros(mdp.states * mdp.actions + 1)
+    joint = np.zeros(mdp.states * mdp.actions + LANES)
     rows = np.zeros(to_rows.room) if to_rows.slices else joint
     run_tasks(
         forward_loop, _threads(mdp), BLOCK, to_rows[:], to_states[:], place, mdp.weights,
@@ -51,7 +52,7 @@ def _backward(
     tables, factors = zip(*layers, *[_NO_LAYER] * (_LAYERS - len(layers)), strict=True)
     ahead = np.zeros(place.shape[2] + 1)
     run_tasks(
-        backward_loop, _threads(mdp), (mdp.actions + 2) * BLOCK, to_rows[:], place, mdp.weights,
+        backward_loop, _threads(mdp), (mdp.actions + 4) * BLOCK, to_rows[:], place, mdp.weights,
         mdp.horizon, mdp.states, tables, factors, ahead, np.zeros(to_rows.room),
         to_rows.no_weights(), policy, values, choices,
     )  # fmt: skip

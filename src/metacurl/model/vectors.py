@@ -14,6 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.polynomial import Chebyshev, Polynomial
 
 from metacurl.model.machine import inlined
 
@@ -191,15 +192,19 @@ def _exponent(builder: Any, vector: Any) -> Any:
 
 
 _LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
-_EXP = tuple(1 / np.cumprod(np.arange(1.0, 13.0)))  # of (exp(r) - 1) / r
+_TAYLOR = Polynomial(1 / np.cumprod(np.arange(1.0, 16.0)))  # of (exp(r) - 1) / r
+_EXP = tuple(_TAYLOR.convert([-0.35, 0.35], Chebyshev).truncate(10).convert(kind=Polynomial).coef)
 _LOG = tuple(2 / np.arange(1.0, 20.0, 2.0))  # of 2 atanh(r) / r, in r ** 2
 _NEGLIGIBLE_EXPONENT = -300.0  # keeps products of probabilities clear of slow subnormal numbers
 
 
 @inlined
-def _cubic(c: Any, k: int, x: Any, square: Any) -> Any:
-    """Series are summed in parts like this, which the processor can work on at the same time."""
-    return (c[k] + c[k + 1] * x) + (c[k + 2] + c[k + 3] * x) * square
+def _series(c: Any, x: Any) -> Any:
+    """Ten terms, in parts that the processor can work on at the same time."""
+    square = x * x
+    fourth = square * square
+    high = (c[4] + c[5] * x) + (c[6] + c[7] * x) * square + (c[8] + c[9] * x) * fourth
+    return (c[0] + c[1] * x) + (c[2] + c[3] * x) * square + high * fourth
 
 
 @inlined
@@ -208,11 +213,8 @@ def exp(x: Any) -> Any:
     rounded = x * 1.4426950408889634 + _ROUNDER
     power = rounded - _ROUNDER
     rest = x - power * _LN2_HIGH - power * _LN2_LOW
-    square = rest * rest
-    fourth = square * square
-    series = _cubic(_EXP, 4, rest, square) + _cubic(_EXP, 8, rest, square) * fourth
-    series = _cubic(_EXP, 0, rest, square) + series * fourth
-    return if_less(x, _NEGLIGIBLE_EXPONENT, 0.0, (series * rest + 1.0) * _two_to(rounded))
+    result = (_series(_EXP, rest) * rest + 1.0) * _two_to(rounded)
+    return if_less(x, _NEGLIGIBLE_EXPONENT, 0.0, result)
 
 
 @inlined
@@ -221,9 +223,4 @@ def log(x: Any) -> Any:
     power = _exponent(x * 1.4142135623730951) - _ROUNDER
     mantissa = x * _two_to(_ROUNDER - power)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    square = ratio * ratio
-    fourth = square * square
-    eighth = fourth * fourth
-    series = _cubic(_LOG, 4, square, fourth) + (_LOG[8] + _LOG[9] * square) * eighth
-    series = _cubic(_LOG, 0, square, fourth) + series * eighth
-    return power * _LN2_HIGH + (series * ratio + power * _LN2_LOW)
+    return power * _LN2_HIGH + (_series(_LOG, ratio * ratio) * ratio + power * _LN2_LOW)

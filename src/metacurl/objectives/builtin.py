@@ -66,11 +66,12 @@ def _squares(reading: Reading, centre: Floats, curvature: Floats) -> Form:
     """The sum of curvature * (reading - centre) ** 2 / 2."""
     with np.errstate(divide="ignore"):
         bends = 1 / curvature
+    at_zero = not centre.any()
     data = centre, curvature, bends, np.where(curvature > 0, bends, 0.0)
 
     def function(readings: Floats, slope: Floats, *data: Floats) -> float:
         centre, curvature, _, _ = data
-        errors = readings - centre
+        errors = readings if at_zero else readings - centre
         return 0.5 * dot(errors, np.multiply(errors, curvature, out=slope))
 
     def conjugate(slope: Floats, readings: Floats, bend: Floats, *data: Floats) -> float:
@@ -78,7 +79,7 @@ def _squares(reading: Reading, centre: Floats, curvature: Floats) -> Form:
         np.add(inverse * slope, centre, out=readings)
         return 0.5 * dot(slope, readings + centre)
 
-    return Form([Term(reading, function, conjugate, data, entrywise=not centre.any())])
+    return Form([Term(reading, function, conjugate, data, entrywise=at_zero)])
 
 
 def as_features(features: ArrayLike) -> Floats:

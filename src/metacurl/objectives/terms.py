@@ -25,6 +25,7 @@ class Reading(Protocol):
     """A linear map from occupancies, and its transpose."""
 
     shape: tuple[int, ...]
+    by_state: bool  # whether it needs only the state marginal
 
     def read(self, flow: Flow) -> Floats: ...
 
@@ -70,6 +71,7 @@ class Features:
             np.broadcast_to(features, spread) if spread != features.shape else features
         )
         self.shape: tuple[int, ...] = shape[0], features.shape[1]
+        self.by_state = self.tables.shape[2] == 1
         self._matrices = self.tables.reshape(*features.shape[:2], -1)
         self._many = len(features) == 1 and self.shape[1] > _MANY_FEATURES
         self._matrix = self._matrices[0]
@@ -77,7 +79,7 @@ class Features:
             self._matrix = sparse.csr_array(self._matrix)
 
     def read(self, flow: Flow) -> Floats:
-        mass = flow.states if self.tables.shape[2] == 1 else flow.pairs.reshape(self.shape[0], -1)
+        mass = flow.states if self.by_state else flow.pairs.reshape(self.shape[0], -1)
         if self._many:
             return (self._matrix @ mass.T).T
         dot_by_step(self._matrices, mass, readings := np.empty(self.shape))

@@ -63,7 +63,7 @@ class _Total:
     shape: tuple[int, ...] = (1,)
 
     def __init__(self, each_step: Features) -> None:
-        self.each_step = each_step
+        self.each_step, self.by_state = each_step, each_step.by_state
 
     def read(self, flow: Flow) -> Floats:
         return self.each_step.read(flow).sum(axis=0)

@@ -58,7 +58,7 @@ class Descent:
         if not bent <= 2 * moved:
             self.rate *= 0.5
             return
-        self.rate *= 1.1 if bent < moved else 0.8
+        self.rate *= 2 if bent < 0.1 * moved else 1.1 if bent < moved else 0.8
         value = self._respond.form.evaluate(point)[0] if self.exact else value
         improved = value + self._fine(point) <= self.value + self._fine(self.point)
         self._weight, self._leader = weight, leader

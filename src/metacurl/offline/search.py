@@ -1,5 +1,6 @@
 """One run of the solver: which terms are taken exactly, the lower bounds, and when to stop."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -79,7 +80,13 @@ class Search:
                 return False
             if self.iterations >= _GRADIENT_STEPS and self._exact.size and not self.descent.exact:
                 self._hand_over()
-            until = min(iterations, self.iterations + 4 + min(self.iterations // 16, 12))
+            # A certificate costs a step or two, and no gap falls tenfold in under three steps.
+            decades = math.log10(max(self.history[-1][2] / (self.wanted or math.inf), 1.0))
+            stride = 4 + max(
+                min(self.iterations // 16, 12), int(min(3 * decades, 12, 4 + self.iterations))
+            )
+            ends = iterations, _GRADIENT_STEPS, self.iterations + stride
+            until = min(end for end in ends if end > self.iterations)
             while self.iterations < until:
                 self.descent.step(until)
         return True

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from metacurl.errors import InputError
 from metacurl.model import MDP, BestResponse, sweeps
 from metacurl.model import validation as check
-from metacurl.model.arithmetic import dot
+from metacurl.model.arithmetic import dot, plus
 from metacurl.model.layout import Flow, outer
 from metacurl.model.validation import Floats
 from metacurl.objectives import KL, Objective, as_objective
@@ -123,11 +123,15 @@ def mirror_descent(
     form, rate = _form(mdp, objective), check.as_positive(learning_rate, "learning_rate")
     start = mdp.uniform if policy is None else mdp.checked_policy(policy)
     prior = sweeps.uniform_prior(mdp) if policy is None else [sweeps.prior_layer(start)]
-    total, flow = np.zeros(form.size), Flow.empty(mdp.shape)
-    current = np.broadcast_to(start, flow.pairs.shape).copy()
-    for _ in range(check.as_size(iterations, "iterations")):
-        total += rate * form.evaluate(form.read(sweeps.forward(mdp, current, flow)))[1]
-        sweeps.mirror(mdp, prior + form.cost(total), current)
+    # Linear terms have the same slope everywhere, so they need not be read.
+    straight, curved = (Form([t for t in form.terms if t.linear is kind]) for kind in (True, False))
+    fixed, total = rate * straight.evaluate(np.zeros(straight.size))[1], np.zeros(curved.size)
+    flow = Flow.empty(mdp.shape, with_pairs=not all(t.reading.by_state for t in curved.terms))
+    current = np.broadcast_to(start, (mdp.horizon, *start.shape[1:])).copy()
+    for count in range(1, check.as_size(iterations, "iterations") + 1):
+        slope = curved.evaluate(curved.read(sweeps.forward(mdp, current, flow)))[1]
+        plus(total, rate, slope, out=total)
+        sweeps.mirror(mdp, [*prior, *straight.cost(count * fixed), *curved.cost(total)], current)
     return outer(current)
 
 

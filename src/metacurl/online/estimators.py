@@ -45,12 +45,16 @@ class PooledEstimator(ArrayState):
 
     def __init__(self, dynamics: Dynamics) -> None:
         self.dynamics, self.counts = dynamics, np.zeros((dynamics.horizon, dynamics.outcomes))
+        self._last: tuple[Floats, MDP] | None = None  # counts are replaced, never changed
 
     def law(self, context: str | None = None) -> Floats:
         return self.dynamics.law_from_counts(self.counts)
 
     def estimate(self, context: str | None = None) -> MDP:
-        return MDP(self.dynamics, self.dynamics.links, self.dynamics.link_weights(self.law()))
+        if self._last is None or self._last[0] is not self.counts:
+            weights = self.dynamics.link_weights(self.law())
+            self._last = self.counts, MDP(self.dynamics, self.dynamics.links, weights)
+        return self._last[1]
 
     def update(self, counts: Floats, context: str | None = None) -> None:
         self.counts = self.counts + counts
