@@ -97,7 +97,7 @@ def forward_loop(
     initial: Any, policy: Any, joint: Any, rows: Any, arrived: Any, chances: Any, pairs: Any,
     states: Any,
 ) -> None:  # fmt: skip
-    """Fill `states`, and `pairs` unless it is empty. Mass goes from `joint` through `rows` to `arrived`."""
+    """Fill `states`, and `pairs` if it has steps. Mass moves `joint` -> `rows` -> `arrived`."""
     steps, size = states.shape
     first, second = _state_tasks(size), _slice_tasks(to_rows)
     changes = len(weights) > 1 or len(place) > 1

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from metacurl.errors import InputError
-from metacurl.model import MDP, Dynamics, sweeps
+from metacurl.model import MDP, Dynamics
 from metacurl.model import validation as check
 from metacurl.model.layout import inner, outer
 from metacurl.model.validation import Floats
@@ -20,7 +20,7 @@ from metacurl.online.state import ArrayState
 
 _LIKELY_LABELS = 2  # how many of the labels that may come next are planned for
 _TOLERANCE = 1e-6  # in a still world, the estimate soon errs by less than the usual 1e-4
-_LIMITED_TOLERANCE = 1e-4  # limits are met to the tolerance, however long that takes
+_AFRESH = 2  # times the iterations, for a solution that has no warm start
 _ANYWHERE = 1e-6  # initial mass spread over all states, so that a plan serves any later start
 
 # An upheaval makes every expert's record look alike, and then the weights fall back on these.
@@ -40,7 +40,9 @@ class Planners(ArrayState):
     - "1 ago" to "7 ago" and "same label" replay the solutions of past objectives.
     - "mirror" experts take small steps, which no opponent can exploit.
 
-    Each solution gets at most `iterations` of the solver, from the best recent plan.
+    A past objective gets `iterations` of the solver, from the best recent plan, so that hard
+    problems converge over the episodes. A guess is solved afresh, which gives the least extreme
+    of the near-best policies: the one that an error in the estimate hurts least.
     """
 
     state = (
@@ -72,14 +74,9 @@ class Planners(ArrayState):
         gradient = request.notes["forecast"] = self.outlook.gradient(forecast)
         change = self.outlook.change(gradient, self._alike(label))
         news = self.outlook.is_news(change)
-        plan = improve(
-            estimate,
-            forecast if news else self.outlook.shifted(forecast, change),
-            iterations=self.iterations,
-            tolerance=_LIMITED_TOLERANCE if request.constraints else _TOLERANCE,
-            warm_start=None if forecast.linear else _best(proposals, estimate, forecast),
-            constraints=request.constraints,
-        )
+        guess = forecast if news else self.outlook.shifted(forecast, change)
+        iterations = _AFRESH * self.iterations
+        plan = improve(estimate, guess, iterations=iterations, constraints=request.constraints)
         return {"forecast": plan.policy} | ({} if news else proposals)
 
     def _from_history(self, label: str) -> dict[str, Floats]:
@@ -107,15 +104,16 @@ class Planners(ArrayState):
             if coming == label and guess is objective:
                 expected.append(plan)
             else:
-                start = outer(self.label_plans[self.labels.names.index(coming)])
                 model = estimate if coming == label else feedback.estimate(coming or None)
-                expected.append(self._solve(model, guess, start))
+                expected.append(self._solve(model, guess, None))
         self.expected = np.array(expected)
         return ["uniform"]
 
-    def _solve(self, estimate: MDP, objective: Objective, start: Floats) -> Floats:
+    def _solve(self, estimate: MDP, objective: Objective, start: Floats | None) -> Floats:
         spread = (1 - _ANYWHERE) * estimate.initial + _ANYWHERE / estimate.states
         model = estimate.starting_from(spread)
+        if start is None:
+            return inner(improve(model, objective, iterations=_AFRESH * self.iterations).policy)
         found = improve(
             model, objective, iterations=self.iterations, tolerance=_TOLERANCE, warm_start=start
         )
@@ -142,13 +140,6 @@ class Planners(ArrayState):
 
 def _with_row(array: Floats, place: int, row: Floats) -> Floats:
     return np.concatenate((array[:place], [row], array[place + 1 :]))
-
-
-def _best(policies: dict[str, Floats], estimate: MDP, objective: Loss) -> Floats | None:
-    def loss(policy: Floats) -> float:
-        return objective.at(sweeps.forward(estimate, inner(policy)))
-
-    return min(policies.values(), key=loss, default=None)
 
 
 class ForecastPlanner(ArrayState):
