@@ -16,7 +16,6 @@ LEARNERS = {
     "ewa": "published, EWA",
     "adaptive": "published, adaptive",
     "ewa-all": "published, EWA, all intervals",
-    "adaptive-all": "published, adaptive, all intervals",
     "oracle": "restart oracle",
     "default": "default",
 }

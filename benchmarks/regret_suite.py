@@ -15,7 +15,7 @@ import metacurl as mc
 from metacurl import online, study
 from metacurl.online import filters, hypotheses, outlook
 
-SEEDS, FEW_SEEDS = range(10), range(3)
+SEEDS, FEW_SEEDS = range(10), range(2)
 WARM_UP, FLOOR = 16, 0.1
 Make = Callable[[mc.Dynamics], mc.MetaCURL]
 
@@ -203,9 +203,9 @@ def variants() -> list[tuple[str, bool, Make, AbstractContextManager]]:
 def ablation() -> str:
     rows = []
     for name, forecasts, make, change in variants():
-        whole = ratios(None, forecasts, FEW_SEEDS)
+        whole = ratios(None, forecasts, SEEDS[:1])
         with change:
-            harm = mean(ratios(make, forecasts, FEW_SEEDS) / whole, axis=1)
+            harm = mean(ratios(make, forecasts, SEEDS[:1]) / whole, axis=1)
         worst = f"`{study.SUITE[harm.argmax()]}` × {harm.max():.2f}" if harm.max() > 1.005 else ""
         rows.append((name, "yes" if forecasts else "no", f"× {mean(harm):.2f}", worst))
     return table(["Taken away", "Forecast", "Mean ratio", "Family hurt most"], rows)

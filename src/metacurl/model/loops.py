@@ -149,11 +149,20 @@ def _least(q: Any, index: int, actions: int) -> Any:
 
 
 @inlined
-def _choose(q: Any, index: int, actions: int, lowest: Any) -> Any:
-    choice, tied = filled(0), lowest + _TIE * most(lowest, 0.0 - lowest)
-    for action in range(actions - 1, -1, -1):
-        choice = if_less(tied, load(q, index + action * BLOCK), choice, filled(action))
-    return choice
+def _choose(
+    q: Any, actions: int, step: int, low: int, high: int, values: Any, choices: Any
+) -> None:
+    """Add the minimum of q to its first row, and write that and the first action to attain it."""
+    for x in range(0, high - low, LANES):
+        lowest = _least(q, BLOCK + x, actions)
+        store(q, x, load(q, x) + lowest)
+        if len(values):
+            choice, tied = filled(0), lowest + _TIE * most(lowest, 0.0 - lowest)
+            for action in range(actions - 1, -1, -1):
+                choice = if_less(tied, load(q, (action + 1) * BLOCK + x), choice, filled(action))
+            index = step * values.shape[1] + low + x
+            store_some(choices, index, high - low - x, choice)
+            store_some(values, index, high - low - x, load(q, x))
 
 
 @inlined
@@ -181,6 +190,18 @@ def _soften(q: Any, step: int, low: int, high: int, policy: Any) -> None:
             store_some(policy, (step * actions + action) * size + low + x, high - low - x, chance)
 
 
+@inlined
+def _expect(expected: Any, place: Any, step: int, low: int, high: int, q: Any) -> None:
+    """Begin the costs of a block: a first row for what all actions share, and a row for each."""
+    tables, actions, size = place.shape
+    for x in range(0, high - low, LANES):
+        store(q, x, filled(0.0))
+    for action in range(actions):
+        row = (_own(tables, step) * actions + action) * size + low
+        for x in range(0, high - low, LANES):
+            store(q, (action + 1) * BLOCK + x, gather(expected, 0, place, row + x))
+
+
 @compiled
 def backward_loop(
     progress: Any, q: Any, to_rows: Any, place: Any, weights: Any, steps: int, size: int,
@@ -191,48 +212,28 @@ def backward_loop(
 
     Those that have no steps are not wanted, and with a policy the minimum is soft.
     """
-    actions, q, expected, chances = (
-        place.shape[1],
-        _aligned(q),
-        _aligned(expected),
-        _aligned(chances),
-    )
+    q, expected, chances = _aligned(q), _aligned(expected), _aligned(chances)
     first, second = _slice_tasks(to_rows), _state_tasks(size)
     changes = len(weights) > 1 or len(place) > 1
     while True:
         done, task = claim_task(progress, steps, first, second, 0)
         if done == steps:
             return
-        step, part = steps - 1 - done, task - first
-        if part < 0:
-            if done:
-                _multiply(to_rows, step, task, chances, ahead, expected)
-            finish_task(progress)
-            continue
-        for low in range(
-            part * _STATES_IN_A_TASK, min((part + 1) * _STATES_IN_A_TASK, size), BLOCK
-        ):
-            high = min(low + BLOCK, size)
-            for x in range(0, high - low, LANES):
-                store(q, x, filled(0.0))
-            for action in range(actions):
-                row = (_own(len(place), step) * actions + action) * place.shape[2] + low
-                for x in range(0, high - low, LANES):
-                    store(q, (action + 1) * BLOCK + x, gather(expected, 0, place, row + x))
-            for layer in range(len(tables)):
-                _add_layer(tables[layer], factors[layer], step, low, high, q)
-            if len(policy):
-                _soften(q, step, low, high, policy)
-            for x in range(low, high, LANES):
-                value = load(q, x - low)
-                if not len(policy):
-                    lowest = _least(q, BLOCK + x - low, actions)
-                    value = value + lowest
-                    if len(values):
-                        choice = _choose(q, BLOCK + x - low, actions, lowest)
-                        store_some(choices, step * size + x, high - x, choice)
-                        store_some(values, step * size + x, high - x, value)
-                store(ahead, x, value)
-        if step and (changes or not done):
-            _weigh(to_rows, weights, step - 1, part, second, chances)
+        step, start = steps - 1 - done, (task - first) * _STATES_IN_A_TASK
+        if task >= first:
+            for low in range(start, min(start + _STATES_IN_A_TASK, size), BLOCK):
+                high = min(low + BLOCK, size)
+                _expect(expected, place, step, low, high, q)
+                for layer in range(len(tables)):
+                    _add_layer(tables[layer], factors[layer], step, low, high, q)
+                if len(policy):
+                    _soften(q, step, low, high, policy)
+                else:
+                    _choose(q, place.shape[1], step, low, high, values, choices)
+                for x in range(low, high, LANES):
+                    store(ahead, x, load(q, x - low))
+            if step and (changes or not done):
+                _weigh(to_rows, weights, step - 1, task - first, second, chances)
+        elif done:
+            _multiply(to_rows, step, task, chances, ahead, expected)
         finish_task(progress)

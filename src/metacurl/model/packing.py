@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metacurl.model.validation import Floats, Ints
+from metacurl.model.validation import Ints
 from metacurl.model.vectors import LANES
 
 _WINDOW = 4096  # outputs are sorted only within so many, which keeps their inputs in the cache
@@ -35,14 +35,17 @@ class Packed(NamedTuple):
         """For the outputs, an entry after them that stays 0, and alignment."""
         return LANES * (self.slices + 1)
 
-    def no_weights(self) -> Floats:
-        return np.empty(LANES * (self.codes.shape[1] + 1))
+    @property
+    def room_for_weights(self) -> int:
+        return LANES * (self.codes.shape[1] + 1)
 
 
 NOTHING = Packed(
-    np.zeros((1, 1), np.int64),
-    np.zeros(1, np.int64),
-    *(np.zeros((0,) * n, np.uint32) for n in (2, 1, 3)),
+    starts=np.zeros((1, 1), np.int64),
+    long=np.zeros(1, np.int64),
+    sources=np.zeros((0, LANES), np.uint32),
+    kinds=np.zeros(0, np.uint32),
+    codes=np.zeros((1, 0, LANES), np.uint32),
 )
 
 
@@ -52,7 +55,9 @@ def pack(tables: Sequence[tuple[Ints, Ints, Ints]], outputs: int, zero: int) -> 
     widths, long, sources, kinds, codes, places = columns
     ends = np.cumsum(padded(widths)).reshape(len(tables), -1)
     starts = np.column_stack((np.append(0, ends[:-1, -1]), ends))
-    packed = Packed(starts, np.array(long), *map(np.concatenate, (sources, kinds)), padded(codes))
+    packed = Packed(
+        starts, np.array(long), np.concatenate(sources), np.concatenate(kinds), padded(codes)
+    )
     return packed, np.array(places)
 
 
@@ -76,15 +81,19 @@ def _pack(target: Ints, source: Ints, code: Ints, outputs: int, zero: int) -> tu
     codes = np.full(sources.shape[::-1], -1, np.int32)
     sources.ravel()[slots] = source[entries]
     codes[slots % LANES, slots // LANES] = code[entries]
+    return widths, long, sources, *_kinds(codes), place
 
+
+def _kinds(codes: NDArray[np.int32]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """Each column's kind and each kind's codes, from codes [LANES, columns] padded with -1."""
     highest = codes.max(axis=0, initial=0)
     codes = np.where(codes < 0, highest, codes)
     if highest.max(initial=0) < 256:
         key = codes.T.astype(np.uint8, order="C").view(np.int64)[:, 0]
-    else:
+    else:  # with so many codes, only columns of one code are likely to recur
         key = np.where((codes == highest).all(axis=0), -1 - highest, np.arange(len(highest)))
-    _, kept, kinds = np.unique(key, True, True)
-    return widths, long, sources, kinds.astype(np.uint32), codes.T[kept].astype(np.uint32), place
+    _, kept, kinds = np.unique(key, return_index=True, return_inverse=True)
+    return kinds.astype(np.uint32), codes.T[kept].astype(np.uint32)
 
 
 def padded(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:

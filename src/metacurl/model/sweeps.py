@@ -36,7 +36,8 @@ def forward(mdp: "MDP", policy: Floats, out: Flow | None = None) -> Flow:
     rows = np.zeros(to_rows.room) if to_rows.slices else joint
     run_tasks(
         forward_loop, _threads(mdp), BLOCK, to_rows[:], to_states[:], place, mdp.weights,
-        mdp.initial, policy, joint, rows, np.empty(to_states.room), to_states.no_weights(), *flow,
+        mdp.initial, policy, joint, rows, np.empty(to_states.room),
+        np.empty(to_states.room_for_weights), *flow,
     )  # fmt: skip
     return flow
 
@@ -54,7 +55,7 @@ def _backward(
     run_tasks(
         backward_loop, _threads(mdp), (mdp.actions + 4) * BLOCK, to_rows[:], place, mdp.weights,
         mdp.horizon, mdp.states, tables, factors, ahead, np.zeros(to_rows.room),
-        to_rows.no_weights(), policy, values, choices,
+        np.empty(to_rows.room_for_weights), policy, values, choices,
     )  # fmt: skip
     return dot(ahead[: mdp.states], mdp.initial)
 

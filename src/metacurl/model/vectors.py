@@ -77,6 +77,8 @@ def _instruction_for(result: Any) -> Callable[[Callable[..., Any]], Any]:
 
         @intrinsic
         def call(_: Any, *kinds: Any) -> Any:
+            if any(getattr(kind, "layout", "C") != "C" for kind in kinds):
+                return None  # refused when it is compiled, since it would be misread
             return result(types.StarArgTuple.from_types(kinds)), generate
 
         return call

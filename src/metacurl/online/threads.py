@@ -18,5 +18,5 @@ def for_each(work: Callable[[Item], Result], items: Iterable[Item], space: Space
     threads = min(thread_count(), len(items))
     if threads < 2 or space.horizon * space.states * space.actions < PAIRS_FOR_THREADS:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(threads, initializer=share_cores, initargs=[threads]) as pool:
+    with ThreadPoolExecutor(threads, initializer=share_cores, initargs=(threads,)) as pool:
         return list(pool.map(work, items))
