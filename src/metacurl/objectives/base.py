@@ -35,17 +35,20 @@ class Objective(ABC):
     def form(self, shape: Shape) -> Form:
         """This objective's structure on models of one shape."""
 
+        def value(pairs: Floats) -> float:
+            given = check.as_finite(self.value(check.frozen(outer(pairs))), "the objective's value")
+            if given.size != 1:
+                raise InputError(f"the objective's value has shape {given.shape}, not one number")
+            return given.item()
+
         def function(pairs: Floats, slope: Floats) -> float:
-            occupancy = check.frozen(outer(pairs))
-            value = check.as_finite(self.value(occupancy), "the objective's value")
-            if value.size != 1:
-                raise InputError(f"the objective's value has shape {value.shape}, not one number")
+            result, occupancy = value(pairs), check.frozen(outer(pairs))
             gradient = check.as_finite(self.gradient(occupancy), "the objective's gradient")
             check.require_broadcast(gradient.shape, shape, "the objective's gradient")
             outer(slope)[...] = gradient
-            return value.item()
+            return result
 
-        return Form([Term(Marginal(shape, "pairs"), function)])
+        return Form([Term(Marginal(shape, "pairs"), function, value=value)])
 
     def __add__(self, other: "Objective | float") -> "Objective":
         if isinstance(other, Objective):

@@ -120,6 +120,7 @@ class Term:
     entrywise: bool = False  # a sum over masses, 0 for none; its data have the states last
     weight: float = 1.0
     linear: bool = False
+    value: Callable[[Floats], float] | None = None  # where that alone is much quicker
     strongly_convex: bool = False  # over pairs
     infinite: Bools | None = None  # pairs, [N, X, A], on which any mass costs without limit
 
@@ -132,14 +133,18 @@ class Term:
             data = (each.take(states, -1) if each.shape[-1] > 1 else each for each in self.data)
             return replace(term, data=tuple(data))
 
-        def function(mass: Floats, slope: Floats) -> float:
-            all_mass, all_slopes = np.zeros((2, *self.reading.shape))
+        def spread(mass: Floats) -> Floats:
+            all_mass = np.zeros(self.reading.shape)
             all_mass[..., states] = mass
-            value = self.function(all_mass, all_slopes)
+            return all_mass
+
+        def function(mass: Floats, slope: Floats) -> float:
+            value = self.function(spread(mass), all_slopes := np.empty(self.reading.shape))
             all_slopes.take(states, -1, out=slope)
             return value
 
-        return replace(term, function=function)
+        quick = self.value
+        return replace(term, function=function, value=quick and (lambda mass: quick(spread(mass))))
 
 
 class Form:
@@ -169,6 +174,16 @@ class Form:
             if term.weight != 1.0:
                 slope[span] *= term.weight
         return float(value), slope
+
+    def value(self, readings: Floats) -> float:
+        value = 0.0
+        for term, span in self._parts:
+            own = readings[span].reshape(term.reading.shape)
+            if term.value:
+                value += term.weight * term.value(own)
+            else:
+                value += term.weight * term.function(own, np.empty(own.shape), *term.data)
+        return float(value)
 
     def conjugate(self, slope: Floats) -> tuple[float, Floats, Floats]:
         """The conjugate, its gradient, and its second derivative. Every term must have one."""

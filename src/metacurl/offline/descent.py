@@ -23,7 +23,7 @@ class Descent:
         self.exact: Proximal | None = None
         self._leader = respond(np.zeros(respond.form.size))
         self.point, self.pairs = self._leader.readings, respond.flow.pairs.copy()
-        self.value = respond.form.evaluate(self.point)[0]
+        self.value = respond.form.value(self.point)
         self.rate, self._weight, self.longest = 1.0, 0.0, np.inf
         self.recent_point, self._recent_weight, self._steps = self.point, 0.0, 0
         self.recent_slope: Floats | None = None
@@ -50,7 +50,7 @@ class Descent:
         else:
             leader = self._respond(plus(start.total, gain, slope))
         point = blend(self.point, leader.readings, share)
-        value = self.smooth.evaluate(point)[0]
+        value = self.smooth.value(point)
 
         # The theory holds while the function bends less than the policies diverge.
         moved = leader.divergence(start) + ROUNDING * weight * abs(value)
@@ -59,7 +59,7 @@ class Descent:
             self.rate *= 0.5
             return
         self.rate *= 2 if bent < 0.1 * moved else 1.1 if bent < moved else 0.8
-        value = self._respond.form.evaluate(point)[0] if self.exact else value
+        value = self._respond.form.value(point) if self.exact else value
         improved = value + self._fine(point) <= self.value + self._fine(self.point)
         self._weight, self._leader = weight, leader
         if not improved and self._may_restart():
@@ -86,7 +86,7 @@ class Descent:
 
     def _prefer(self, latest: Floats) -> bool:
         """Move to the latest response if it is better than the average."""
-        value = self._respond.form.evaluate(latest)[0]
+        value = self._respond.form.value(latest)
         better = value + self._fine(latest) <= self.value + self._fine(self.point)
         if better:
             self.point, self.value = latest, value

@@ -98,7 +98,7 @@ class Proximal:
     def _accurate(self, trial: _Trial, start: Response, gain: float) -> bool:
         """Whether the step's own gap is small beside the progress that it makes."""
         readings = trial.response.readings[self._tail]
-        value, paid = self._form.evaluate(readings)[0], dot(trial.slope, readings)
+        value, paid = self._form.value(readings), dot(trial.slope, readings)
         gap = value + trial.conjugate - paid + self.merit(readings)
         return gap - ROUNDING * abs(paid) <= trial.response.divergence(start) / gain
 

@@ -39,7 +39,7 @@ class Search:
         self._uniform = self.descent.point
         if prior:
             self._uniform = self.form.read(sweeps.forward(mdp, mdp.uniform))
-        self._uniform_value = self.form.evaluate(self._uniform)[0]
+        self._uniform_value = self.form.value(self._uniform)
         self.lower, self.infeasible = -np.inf, False
         self.history: list[tuple[int, float, float]] = []
         self._bound(self._uniform, None)

@@ -56,4 +56,8 @@ def _finite(term: Term, lock: "Lock") -> Term:
             return dot(reading, slope) - reading.sum()
         return value
 
-    return replace(term, function=function, infinite=None)
+    def value(reading: Floats) -> float:
+        with lock:
+            return term.value(reading)  # type: ignore[misc]
+
+    return replace(term, function=function, value=term.value and value, infinite=None)
