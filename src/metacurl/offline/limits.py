@@ -32,10 +32,14 @@ class Limits:
     def excess(self, readings: Floats) -> Floats:
         return np.maximum(self.part(readings) - self.at_most, 0.0)
 
+    def hold(self, readings: Floats, tolerance: float) -> bool:
+        return bool((self.excess(readings) <= max(tolerance, 1e-12) * self.units).all())
+
     def choose_units(self, uniform: Floats) -> None:
         """Measure each excess against its bound, or against the uniform policy's excess."""
         largest = [np.full(part.size, part.max()) for part in self.split(self.excess(uniform))]
-        typical = np.maximum(abs(np.nan_to_num(self.at_most, posinf=0)), np.concatenate(largest))
+        bounds = abs(np.nan_to_num(self.at_most, posinf=0))
+        typical = np.maximum(bounds, np.concatenate([[], *largest]))
         units = np.clip(typical, 1e-3 * self.units, self.units)
         self.units = np.where(units > 0, units, np.maximum(typical, 1.0))
 

@@ -105,7 +105,7 @@ class Search:
         # Longer steps than this gain nothing that is wanted, and only make the dual harder.
         descent.longest = 10 * self.mdp.horizon / max(self.wanted, 1e-12 * self._reach)
         excess = limits.excess(descent.point)
-        self.within_limits = bool((excess <= max(tolerance, 1e-12) * limits.units).all())
+        self.within_limits = limits.hold(descent.point, tolerance)
         if exact and not self.within_limits:
             self.infeasible = self._proves_infeasible(limits.part(exact.slope))
         return self.within_limits and max(gap, float(self.prices @ excess)) <= self.wanted

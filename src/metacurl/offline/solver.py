@@ -19,14 +19,14 @@ from metacurl.offline.limits import Limits
 from metacurl.offline.search import Search
 from metacurl.offline.solution import ConvergenceError, Solution
 
-MAX_ITERATIONS = 20_000
+TOLERANCE, MAX_ITERATIONS = 1e-4, 20_000
 _WARM_FLOOR = 1e-6  # an action that the warm start rules out can still be found again
 
 
 def solve(
     mdp: MDP,
     objective: Objective,
-    tolerance: float = 1e-4,
+    tolerance: float = TOLERANCE,
     *,
     constraints: Sequence[Constraint] = (),
     warm_start: Solution | ArrayLike | None = None,
@@ -69,7 +69,7 @@ def improve(
     warm_start: Solution | ArrayLike | None = None,
     flatten: float = 0.9,
     constraints: Sequence[Constraint] = (),
-    tolerance: float = 1e-4,
+    tolerance: float = TOLERANCE,
 ) -> Solution:
     """`solve` on a budget: the best that `iterations` give, from warm_start ** flatten.
 
@@ -91,9 +91,11 @@ def project(mdp: MDP, policy: ArrayLike, constraints: Sequence[Constraint]) -> F
     """The policy itself if it meets the limits, or else one with a nearby occupancy that does."""
     chances = mdp.checked_policy(policy)
     flow, limits = sweeps.forward(mdp, chances), Limits(constraints, mdp.shape)
-    if not limits.excess(limits.form.read(flow)).any():
+    uniform = sweeps.forward(mdp, mdp.uniform)
+    limits.choose_units(limits.form.read(uniform))
+    if limits.hold(limits.form.read(flow), TOLERANCE):
         return outer(np.broadcast_to(chances, flow.pairs.shape).copy())
-    nearness = KL(outer(flow.pairs + 1e-3 * sweeps.forward(mdp, mdp.uniform).pairs) + 1e-20)
+    nearness = KL(outer(flow.pairs + 1e-3 * uniform.pairs) + 1e-20)
     return improve(mdp, nearness, warm_start=policy, constraints=constraints).policy
 
 
