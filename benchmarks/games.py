@@ -53,5 +53,5 @@ def compare(model: problems.Model) -> tuple[str, float, float]:
 
 
 def run() -> str:
-    models = problems.grid(10, 20), problems.queue(20, 10, 24), problems.tanks(400, 24)
-    return measure.against("MFGLib", map(compare, [*models, problems.random_sparse(1000, 20)]))
+    models = problems.grid(10, 20), problems.queue(20, 10, 10), problems.tanks(400, 10)
+    return measure.against("MFGLib", map(compare, [*models, problems.random_sparse(1000, 10)]))

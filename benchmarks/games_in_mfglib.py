@@ -22,21 +22,24 @@ environment = Environment(
     transition_fn=lambda *_: kernel,
 )
 
-# MFOMO and OMI optimise over dense [N X A] systems, and are far slower at these sizes.
+# MFOMO and OMI, which build dense matrices over all steps and pairs, are left out.
 candidates = [OnlineMirrorDescent(alpha) for alpha in (64, 32, 16, 8, 4, 2, 1, 0.5, 0.25)]
 candidates += [FictitiousPlay(alpha) for alpha in (0.0, 0.1, 0.3)]
 candidates += [PriorDescent(eta, inner) for eta in (0.03, 0.3) for inner in (1, 5)]
 best = {"seconds": np.inf}
-for most in 30, 150, 750, 4000:
+for most, kept in (20, 5), (100, 3), (500, 2), (4000, 1):
+    reached = []
     for algorithm in candidates:
         begun = time.perf_counter()
         _, scores, _ = algorithm.solve(
             environment, max_iter=most, atol=float(game["target"]), rtol=0
         )
         taken = time.perf_counter() - begun
+        reached.append(np.nanmin(scores))
         if scores[-1] <= game["target"] and taken < best["seconds"]:
             best = {"seconds": taken, "algorithm": type(algorithm).__name__, "start": scores[0]}
             most = len(scores) + 2
     if best["seconds"] < np.inf:
         break
+    candidates = [candidates[place] for place in np.argsort(reached)[:kept]]
 print(json.dumps(best))

@@ -18,16 +18,20 @@ def seconds(call: Callable[[], object], budget: float = 0.5) -> float:
     return min(times)
 
 
+# A process starts with its parent's peak memory, so a small one in between does the measuring.
+_WATCH = """
+import resource, subprocess, sys, time
+begun = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - begun, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def process(*arguments: object, **environment: str) -> tuple[float, float]:
     """The seconds and peak GiB of one Python process."""
-    begun, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    return time.perf_counter() - begun, usage.ru_maxrss / (
-        2**30 if sys.platform == "darwin" else 2**20
-    )
+    command = [sys.executable, "-c", _WATCH, sys.executable, *map(str, arguments)]
+    taken, peak = subprocess.check_output(command, env=os.environ | environment).split()
+    return float(taken), int(peak) / 2 ** (30 if sys.platform == "darwin" else 20)
 
 
 def shown(time: float) -> str:

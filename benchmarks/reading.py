@@ -76,7 +76,7 @@ def run(cars: int = 100_000) -> str:
     """A Markdown table of both readings of `cars` cars' sessions."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "sessions.csv"
-        simulate(path, cars)
+        in_new_process(simulate, path, cars)
         ours, theirs = (in_new_process(measure, read, path) for read in (with_metacurl, by_hand))
     if ours[2] != theirs[2]:
         raise RuntimeError(f"the readings differ: {ours[2]} and {theirs[2]}")

@@ -63,6 +63,15 @@ def test_a_misleading_forecast_is_outvoted():
     )
 
 
+@pytest.mark.parametrize("true, name", [(True, "forecast"), (False, "doubted forecast")])
+def test_a_forecast_that_says_nothing_is_doubted(true, name):
+    learner, states = mc.MetaCURL(DYNAMICS), np.random.default_rng(0).integers(1, 8, size=24)
+    for state in states:
+        learner.plan(goal(state))
+        weights = learner.observe(goal(state if true else 0), COUNTS).weights
+    assert [each for each in weights if "forecast" in each] == [name]
+
+
 def test_a_forecast_of_a_sudden_change_is_believed():
     objectives = [goal(day // 15) for day in range(18)]
     noisy = [each + Linear(0.05 * COSTS[day % 8]) for day, each in enumerate(objectives)]

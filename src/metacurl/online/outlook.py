@@ -14,6 +14,7 @@ LAGS = 7
 _AVERAGES = np.array([0.5, 0.8, 0.95, 0.99])  # their memories
 _FEATURES = LAGS + len(_AVERAGES) + 1
 _FIT_MEMORY, _ERROR_MEMORY = 0.98, 0.99
+_LITTLE_SAY = 0.25
 _NEWS = 4.0  # usual errors of a forecast; past that, it knows something that history does not
 
 
@@ -57,13 +58,19 @@ class Outlook(ArrayState):
 
         `alike` is the last gradient under the coming label, if that is not the last label.
         """
+        return self._coefficients(forecast, alike) @ self._features(forecast, alike)
+
+    def _coefficients(self, forecast: Floats | None, alike: Floats | None) -> Floats:
         moments = self.moments[_case(forecast, alike)]
         products, sizes = moments[1:, 1:], moments.diagonal()[1:]
         if not sizes.any():
-            return np.zeros(self.history.shape[1])
+            return np.zeros(_FEATURES)
         ridge = sizes * (1e-4 + 0.1 * 0.9**self.episode) + 1e-9 * sizes.sum()
-        coefficients = np.linalg.solve(products + np.diag(ridge), moments[0, 1:])
-        return coefficients @ self._features(forecast, alike)
+        return np.linalg.solve(products + np.diag(ridge), moments[0, 1:])
+
+    def doubts(self, forecast: Floats, alike: Floats | None) -> bool:
+        """Whether the prediction leaves forecasts almost no say."""
+        return bool(self._coefficients(forecast, alike)[0] > 1 - _LITTLE_SAY)
 
     def is_news(self, change: Floats) -> bool:
         """Whether history disagrees with a forecast by far more than forecasts have erred."""

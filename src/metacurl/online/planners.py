@@ -26,7 +26,7 @@ _ANYWHERE = 1e-6  # initial mass spread over all states, so that a plan serves a
 # An upheaval makes every expert's record look alike, and then the weights fall back on these.
 # The forecast, the outlook and the last plan have 1.
 PRIOR = (
-    {"same label": 0.01}
+    {"same label": 0.01, "doubted forecast": 0.001}
     | {f"{age} ago": 0.01 for age in range(2, LAGS + 1)}
     | {f"mirror {rate:g}": 0.001 for rate in RATES}
 )
@@ -35,7 +35,8 @@ PRIOR = (
 class Planners(ArrayState):
     """The default experts.
 
-    - "forecast" solves the forecast, corrected by the `Outlook`.
+    - "forecast" solves the forecast, corrected by the `Outlook`. It is called "doubted forecast"
+      while the correction all but replaces it.
     - "outlook" solves the objective that the `Outlook` expects from history alone.
     - "1 ago" to "7 ago" and "same label" replay the solutions of past objectives.
     - "mirror" experts take small steps, which no opponent can exploit.
@@ -77,7 +78,10 @@ class Planners(ArrayState):
         guess = forecast if news else self.outlook.shifted(forecast, change)
         iterations = _AFRESH * self.iterations
         plan = improve(estimate, guess, iterations=iterations, constraints=request.constraints)
-        return {"forecast": plan.policy} | ({} if news else proposals)
+        if news:
+            return {"forecast": plan.policy}
+        doubted = self.outlook.doubts(gradient, self._alike(label))
+        return {"doubted forecast" if doubted else "forecast": plan.policy} | proposals
 
     def _from_history(self, label: str) -> dict[str, Floats]:
         planned = self.expected_labels.index(label) if label in self.expected_labels else 0
