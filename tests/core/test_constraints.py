@@ -84,3 +84,16 @@ def test_project_moves_only_policies_that_break_a_limit():
     assert_allclose(mc.offline.project(mdp, greedy, [mc.Limit(power, 1)]), greedy)
     moved = mdp.occupancy(mc.offline.project(mdp, greedy, [mc.Limit(power, 0.6)]))
     assert_allclose((moved * power).sum(axis=(1, 2)), 0.6, atol=1e-3)
+
+
+@pytest.mark.parametrize("actions", range(2, 10))
+def test_a_limit_is_met_when_the_objective_is_zero_but_for_rounding(actions):
+    dynamics, law, _ = dense.random_problem(actions, horizon=6, states=1, actions=actions)
+    first = np.eye(1, actions)
+    solution = mc.solve(
+        dynamics.with_noise(law),
+        mc.objectives.NegativeEntropy(),
+        constraints=[mc.Limit(first, 0.05)],
+        max_iterations=500,
+    )
+    assert solution.occupancy[:, 0, 0].max() < 0.0501

@@ -44,8 +44,8 @@ class Search:
         self.history: list[tuple[int, float, float]] = []
         self._bound(self._uniform, None)
         self._reach = self._uniform_value - self.lower
-        if self._reach <= self._rounding:
-            self._reach = abs(self._uniform_value) or 1.0
+        if self._reach <= self._rounding:  # a constant, whose own value may be mere rounding
+            self._reach = self._rounding / ROUNDING or 1.0
         self.descent.rate = 3 * mdp.horizon / self._reach
         if limits.constraints:
             limits.choose_units(self._uniform)
