@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+import measure
 import numpy as np
 
 import metacurl as mc
@@ -30,12 +31,11 @@ def profile(learner: mc.MetaCURL, marks: Sequence[int]) -> np.ndarray:
 
 
 def table(title: str, marks: Sequence[int], rows: np.ndarray) -> str:
-    lines = [f"| {title}, episode | ms | Experts | State, KiB |", "|---|---|---|---|"]
-    lines += [
-        f"| {mark:,} | {ms:.1f} | {experts:.0f} | {size:,.0f} |"
+    cells = (
+        (f"{mark:,}", f"{ms:.1f}", f"{experts:.0f}", f"{size:,.0f}")
         for mark, (ms, experts, size) in zip(marks, rows, strict=True)
-    ]
-    return "\n".join(lines)
+    )
+    return measure.table([f"{title}, episode", "ms", "Experts", "State, KiB"], cells)
 
 
 def run() -> str:

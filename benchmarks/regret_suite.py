@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from unittest.mock import patch
 
+import measure
 import numpy as np
 
 import metacurl as mc
@@ -45,10 +46,8 @@ def default_regret(family: str, seed: int, forecasts: bool) -> float:
     return regret(mc.MetaCURL, world(family, seed), forecasts=forecasts)
 
 
-def over_suite(
-    measure: Callable[[str, int], float], seeds: Sequence[int] = FEW_SEEDS
-) -> np.ndarray:
-    return np.array([[measure(family, seed) for seed in seeds] for family in study.SUITE])
+def over_suite(score: Callable[[str, int], float], seeds: Sequence[int] = FEW_SEEDS) -> np.ndarray:
+    return np.array([[score(family, seed) for seed in seeds] for family in study.SUITE])
 
 
 def ratios(make: Make | None, forecasts: bool, seeds: Sequence[int] = SEEDS) -> np.ndarray:
@@ -74,8 +73,7 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
             return value
         return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.2f}"
 
-    lines = [head, ["---"] * len(head), *rows]
-    return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
+    return measure.table(head, (list(map(cell, row)) for row in rows))
 
 
 def by_family(columns: dict[str, np.ndarray]) -> str:
