@@ -8,8 +8,8 @@ import measure
 import problems
 
 import metacurl as mc
+from metacurl.csv_output import write_csv
 from metacurl.fleet import init
-from metacurl.fleet.inputs import write_csv
 from metacurl.fleet.samples import simulate
 
 

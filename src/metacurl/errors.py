@@ -12,6 +12,11 @@ class MissingExtraError(ImportError):
     """An optional dependency is not installed. The message names the extra that brings it."""
 
 
+def reason(error: Exception) -> str:
+    """The system's words for a failure, without its number and path."""
+    return getattr(error, "strerror", None) or str(error)
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

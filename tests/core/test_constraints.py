@@ -81,8 +81,8 @@ def test_slack_limits_cost_nothing():
 def test_project_moves_only_policies_that_break_a_limit():
     mdp, _, power, _, _ = problem(0)
     greedy = mdp.best_response(-power).policy
-    assert_allclose(mc.offline.project(mdp, greedy, [mc.Limit(power, 1)]), greedy)
-    moved = mdp.occupancy(mc.offline.project(mdp, greedy, [mc.Limit(power, 0.6)]))
+    assert_allclose(mc.offline.Projection(mdp, [mc.Limit(power, 1)])(greedy), greedy)
+    moved = mdp.occupancy(mc.offline.Projection(mdp, [mc.Limit(power, 0.6)])(greedy))
     assert_allclose((moved * power).sum(axis=(1, 2)), 0.6, atol=1e-3)
 
 

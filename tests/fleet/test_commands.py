@@ -119,6 +119,11 @@ def test_many_fleets_are_backtested_and_resumed(run, sample):
     shutil.rmtree("out/slow")
     assert run(line)[0] == 0
     assert Path("out/fleet/load.csv").read_text() == "kept" and Path("out/slow/load.csv").exists()
+    # Going back to earlier settings finds their totals kept, and their folder written over.
+    for change in ("3.6", "5.0"), ("5.0", "3.6"):
+        edit("slow.toml", *change)
+        assert run(line)[0] == 0
+    assert json.loads(Path("out/slow/summary.json").read_text()) == summary
 
 
 @pytest.mark.parametrize(

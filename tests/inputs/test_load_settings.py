@@ -80,7 +80,7 @@ def test_saved_in_any_way(tmp_path, content):
     [
         ("power_kw", "powr_kw", '[[devices]] #2: unknown key "powr_kw" (did you mean "power_kw"?)'),
         ("[price]", "[prices]", 'unknown key "prices" (did you mean "price"?)'),
-        ("published", "colour", '[price]: unknown key "colour"; the keys of this table are "file"'),
+        ("published", "colour", '[price]: unknown key "colour"; choose from "file"'),
         ('file = "data', 'fiel = "data', '[[devices]] #2 history: unknown key "fiel"'),
         ('kind = "ev"', 'knd = "ev"', '[[devices]] #2: unknown key "knd" (did you mean "kind"?)'),
         ("water-heater", "waterheater", '(did you mean "water-heater"?)'),

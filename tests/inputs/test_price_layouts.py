@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from metacurl.csv_output import write_csv
 from metacurl.errors import InputError
 from metacurl.fleet.inputs import (
     InputLog,
@@ -13,7 +14,6 @@ from metacurl.fleet.inputs import (
     TimeZone,
     load_settings,
     read_series,
-    write_csv,
 )
 
 LAYOUTS = Path(__file__).parent / "layouts"

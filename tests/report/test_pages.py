@@ -71,7 +71,7 @@ def test_the_fleet_headline_has_the_figures_worked_out_by_hand():
     assert (
         headline(page) == "Over 3 days, cheapest_hours cost 3.00 EUR: 66.7% less than on_arrival."
     )
-    assert "Dropped 1 row" in page
+    assert "dropped 1 row" in page
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,7 @@ def test_other_hints_keep_the_optimum_and_leave_the_original():
         (lambda: study.Scenario(WALK, [[1, 0]], COST, samples=0), "samples must be"),
         (lambda: study.Scenario(WALK, [[1, 0]], COST, counts=[[[1, 0]]]), "counts has shape"),
         (lambda: study.Scenario(WALK.with_noise([1, 0]), [[1, 0]], COST), "must be a Dynamics"),
-        (lambda: study.scenario("maze"), "no scenario 'maze'; choose from maze-still"),
+        (lambda: study.scenario("maze"), "no scenario 'maze' .did you mean \"maze-still"),
         (lambda: study.scenario("queue", seed=-1), "seed is -1"),
         (lambda: study.drone_scenario([[[0, 2]]]), r"wind\[0, 0, 1\] is 2"),
         (lambda: study.Grid.from_text(["..", "."]), "one length"),

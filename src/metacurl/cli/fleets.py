@@ -109,5 +109,5 @@ def observe(file: FleetFile, day: Date) -> None:
     if not result.days:
         print(f"Already observed up to {result.last_day}; nothing changed")
         return
-    caught_up = f", having caught up from {result.days[0]}" * (len(result.days) > 1)
+    caught_up = f", having caught up from {result.days[0]}" if len(result.days) > 1 else ""
     print(f"Observed {result.last_day}{caught_up}; saved to {loaded.state_file}")

@@ -40,9 +40,7 @@ def show_inputs(fleet: Fleet) -> None:
 
 def show_log(log: InputLog, out: Path | None = None) -> None:
     for entry in log.entries:
-        rows = f"{entry.count:,} row{'s' * (entry.count > 1)}"
-        lines = ", ".join(map(str, entry.lines[:3])) + ", ..." * (entry.count > 3)
-        print(f"{Path(entry.file).name}: {entry.action} {rows} (line {lines}): {entry.reason}")
+        print(entry)
     if log.entries and out:
         print(f"All of them are listed in {out / 'input-log.csv'}")
 
@@ -50,12 +48,8 @@ def show_log(log: InputLog, out: Path | None = None) -> None:
 def show_backtest(result: Backtest) -> None:
     references = list(dict.fromkeys([*result.rules[:1], *filter(None, [result.best_rule])]))
     limited = result.fleet.settings.objective.capacity_kw is not None
-    headers = [
-        f"cost {result.fleet.currency}".strip(),
-        "peak kW",
-        "unmet kWh",
-        *["breaches"] * limited,
-    ]
+    headers = [f"cost {result.fleet.currency}".strip(), "peak kW", "unmet kWh"]
+    headers += ["breaches"] if limited else []
     headers += [f"saving on\n{name}" for name in references]
     columns = [Column(header, justify="right") for header in headers]
     table = Table("controller", *columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metacurl.fleet.calendar import Day
+from metacurl.fleet.calendar import Day, steps_of
 from metacurl.fleet.costs import Tariff
 from metacurl.fleet.devices import Replay
 from metacurl.fleet.fleet import Fleet
@@ -29,7 +29,7 @@ class Accounts:
     """The figures of each controller over a period, at the true prices."""
 
     def __init__(self, fleet: Fleet, days: Sequence[Day]) -> None:
-        self._fleet, self._period = fleet, range(days[0].first, days[-1].end)
+        self._fleet, self._period = fleet, steps_of(days)
         self._times = fleet.calendar.times(self._period)
         self._devices = np.concatenate([np.full(len(d.steps), fleet.devices(d)) for d in days])
         self.tariff = Tariff.of(
@@ -94,7 +94,7 @@ class Accounts:
                     pd.DataFrame(run.replay.details()).add_prefix(f"{name}_")
                     for name, run in reversed(results.values())
                 ]
-                noun = "per-session" if group.kind == "ev" else "per-home"
+                noun = f"per-{group.subject}"
                 name = noun if len(self._fleet.groups) == 1 else f"{noun}-{group.name}"
                 tables[name] = pd.concat([subjects, *columns], axis=1)
         if self.tariff.room is not None and self._loads:

@@ -1,6 +1,7 @@
 """Steps and days. A step is a whole number, counted in UTC; a day follows the local clock."""
 
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
@@ -30,6 +31,15 @@ class Day:
     def kind(self) -> str:
         """Days of one kind are taken to have like habits."""
         return _KINDS[self.date.weekday()]
+
+
+def steps_of(days: Sequence[Day]) -> range:
+    return range(days[0].first, days[-1].end)
+
+
+def onward_from(step: int) -> range:
+    """A period with no end in sight."""
+    return range(step, 2**40)
 
 
 class Calendar:

@@ -11,11 +11,13 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from metacurl.csv_output import write_csv
 from metacurl.errors import InputError
-from metacurl.fleet.calendar import Calendar, Day
+from metacurl.fleet.calendar import Calendar, Day, steps_of
 from metacurl.fleet.devices import KINDS, Setting
-from metacurl.fleet.inputs import InputLog, load_settings, read_series, write_csv
+from metacurl.fleet.inputs import InputLog, load_settings, read_series
 from metacurl.fleet.inputs.files import find_files
+from metacurl.fleet.inputs.sources import PUBLISHED
 from metacurl.fleet.market import Market, Signal
 from metacurl.fleet.settings import MOST_DAYS, SIGNALS, FleetSettings
 from metacurl.model import Dynamics
@@ -58,7 +60,7 @@ class Fleet:
 
     def _signals(self) -> list[tuple[str, Signal]]:
         settings, signals = self.settings, []
-        published = settings.price.published if settings.price else dt.time(13)
+        published = settings.price.published if settings.price else PUBLISHED
         for name in SIGNALS:
             if source := getattr(settings, name):
                 step = self.calendar.step
@@ -109,14 +111,14 @@ class Fleet:
                     f"{calendar.describe(max(starts))}, and one ends at "
                     f"{calendar.describe(min(ends))}. Give files for the same days, or set period."
                 )
-        steps = range(days[0].first, days[-1].end)
+        steps = steps_of(days)
         for signal in signals:
             signal.require(steps, "Shorten period in the fleet file, or add the missing rows.")
         for group in self.groups:
             first_row, last_row = group.span
             overlaps = first_row < steps.stop and last_row >= steps.start
             covers = first_row <= steps.start and last_row >= steps.stop
-            if not (covers if group.kind == "servers" else overlaps):
+            if not (covers if group.logs_every_step else overlaps):
                 raise InputError(
                     f"{self.name}: the history of {group.name} runs from "
                     f"{calendar.describe(first_row)} to {calendar.describe(last_row)}, which does "

@@ -78,10 +78,8 @@ class Habits:
         return self._laws[day]
 
     def estimate(self, context: str | None) -> MDP:
-        dynamics, laws = (
-            self._fleet.dynamics,
-            zip(self._fleet.groups, self.laws(self._day(context)), strict=True),
-        )
+        dynamics = self._fleet.dynamics
+        laws = zip(self._fleet.groups, self.laws(self._day(context)), strict=True)
         rows = [law[group.lead :][: dynamics.horizon] for group, law in laws]
         return MDP(dynamics, dynamics.links, dynamics.link_weights(np.hstack(rows)))
 

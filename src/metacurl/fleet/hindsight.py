@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from metacurl.fleet.costs import Tariff
-from metacurl.fleet.devices.charging import Sessions
+from metacurl.fleet.devices.sessions import Sessions
 from metacurl.model.validation import Floats, Ints
 
 MOST_VARIABLES = 2_000_000  # pairs of a session and a step
@@ -29,10 +29,8 @@ def solve_hindsight(
     groups: Sequence[Sessions], period: range, tariff: Tariff, hours: float
 ) -> Hindsight:
     """One quadratic programme over the mean kW of each session, already cut, in each step."""
-    start, end, need, power = (
-        np.concatenate([getattr(cars, name) for cars in groups])
-        for name in ("start", "end", "need", "power")
-    )
+    cars = Sessions.joined(groups)
+    start, end, need, power = cars.start, cars.end, cars.need, cars.power
     car, step = _stays(start, end)
     most = power[car] * (np.minimum(end[car], step + 1) - np.maximum(start[car], step))
     step, room = step - period.start, np.bincount(car, most, len(need))

@@ -6,17 +6,15 @@ from typing import Any
 
 from metacurl.errors import InputError
 from metacurl.fleet import memory
-from metacurl.fleet.calendar import Day
+from metacurl.fleet.calendar import Day, onward_from
 from metacurl.fleet.devices import Group, Present
 from metacurl.fleet.fleet import Fleet, FleetSource
 from metacurl.fleet.loop import DailyLoop
 from metacurl.fleet.plans import DayPlan
 from metacurl.fleet.settings import FIRST_DATE, LAST_DATE, MOST_DAYS
-from metacurl.online.state import Arrays
 from metacurl.online.store import locked
 
 _REHEARSAL_DAYS = 14  # replayed before a first plan, to place the devices and calibrate the band
-_OPEN_END = 2**40
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ def plan(fleet: FleetSource, day: dt.date | str, *, state: Any = None) -> DayPla
     today, notes = _day(fleet, day), []
     presents = None if state is None else _read_presents(fleet, state, today)
     stored = memory.load(fleet)
-    if stored and stored[1].date >= today.date:
+    if stored and stored.last_day.date >= today.date:
         notes.append(f"the saved state has already seen {today.date}, so it was not used")
         stored = None
     loop, missed = _resume(fleet, stored, today)
@@ -72,8 +70,8 @@ def observe(fleet: FleetSource, day: dt.date | str) -> Observed:
         raise InputError(f"{fleet.name}: set state_file, so that what is learnt can be kept")
     with locked(fleet.state_file):
         stored = memory.load(fleet)
-        if stored and stored[1].date >= today.date:
-            return Observed((), stored[1].date)
+        if stored and stored.last_day.date >= today.date:
+            return Observed((), stored.last_day.date)
         if stale := _without_rows(fleet, today):
             raise InputError(
                 f"{fleet.name}: the history of {stale.name} ends at "
@@ -119,13 +117,11 @@ def _without_rows(fleet: Fleet, day: Day) -> Group | None:
     return next((group for group in fleet.groups if group.span[1] < middle), None)
 
 
-def _resume(
-    fleet: Fleet, stored: tuple[Arrays, Day] | None, today: Day
-) -> tuple[DailyLoop, list[Day]]:
+def _resume(fleet: Fleet, stored: memory.Stored | None, today: Day) -> tuple[DailyLoop, list[Day]]:
     """The loop at the start of the first day still to replay, and those days before today."""
     calendar, period = fleet.calendar, fleet.settings.period
     if stored:
-        first = calendar.after(stored[1])
+        first = calendar.after(stored.last_day)
     elif period and period[0] <= today.date <= period[1] + dt.timedelta(1):
         first = calendar.day(period[0])  # as the backtest does
     else:
@@ -144,9 +140,9 @@ def _resume(
     )
     days = calendar.days(first.date, today.date)
     replayed = [day for day in days if day.first >= priced]
-    steps = range(replayed[0].first, _OPEN_END)
+    steps = onward_from(replayed[0].first)
     if stored:
-        loop = DailyLoop.restored(fleet, steps, stored[0])
+        loop = DailyLoop.restored(fleet, steps, stored.arrays)
     else:
         loop = DailyLoop(fleet.starting_on(first), steps)
         loop.warm_up(first)

@@ -54,9 +54,8 @@ class DailyLoop:
             spread.prepare(problem.typical_load, problem.typical_power)
 
         days = day, fleet.calendar.after(day)
-        slots = np.concatenate([fleet.calendar.slots(each) for each in days])[
-            : fleet.dynamics.horizon
-        ]
+        slots = np.concatenate([fleet.calendar.slots(each) for each in days])
+        slots = slots[: fleet.dynamics.horizon]
         safe = None
         if problem.tariff.room is None:
             policy = self.learner.plan(problem.objective, problem.initial, label)

@@ -3,7 +3,7 @@
 import datetime as dt
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,11 @@ from metacurl.online.state import Arrays
 from metacurl.online.store import read_arrays, write_arrays
 
 _KIND = "fleet state"
+
+
+class Stored(NamedTuple):
+    arrays: Arrays
+    last_day: Day
 
 
 def _identity(fleet: Fleet) -> dict[str, Any]:
@@ -37,8 +42,8 @@ def save(loop: DailyLoop, last: Day, path: Path) -> None:
     write_arrays(path, loop.export() | {k: np.array(v) for k, v in header.items()}, kind=_KIND)
 
 
-def load(fleet: Fleet) -> tuple[Arrays, Day] | None:
-    """The stored arrays and the last day observed, or None if there is no state file yet."""
+def load(fleet: Fleet) -> Stored | None:
+    """None if there is no state file yet."""
     if fleet.state_file is None or not fleet.state_file.exists():
         return None
     arrays = read_arrays(fleet.state_file, kind=_KIND)
@@ -50,4 +55,4 @@ def load(fleet: Fleet) -> tuple[Arrays, Day] | None:
                 f"{stored.get(key)} and is now {value}. Change it back, or move the state file "
                 "away, and the habits will be learnt again from the history."
             )
-    return arrays, fleet.calendar.day(dt.date.fromisoformat(str(arrays["last_day"])))
+    return Stored(arrays, fleet.calendar.day(dt.date.fromisoformat(str(arrays["last_day"]))))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from metacurl.fleet.calendar import Day
 from metacurl.fleet.fleet import Fleet, write_tables
+from metacurl.fleet.spread import Band
 from metacurl.model.validation import Floats
 
 
@@ -19,7 +20,7 @@ class DayPlan:
     day: Day
     tables: list[Floats]  # for each group, [step, state]
     expected: Floats  # kW
-    band: tuple[Floats, Floats]  # should hold 90% of the steps
+    band: Band
     base_load: Floats  # as forecast
     safe_load: Floats | None  # the most that can be expected and still keep within the capacity
     beliefs: list[Floats]  # for each group, the expected habit at each step
@@ -51,7 +52,7 @@ class DayPlan:
 
     def to_frame(self) -> pd.DataFrame:
         """The expected load in kW, with its 90% band."""
-        columns = {"expected_kw": self.expected, "low_kw": self.band[0], "high_kw": self.band[1]}
+        columns = {"expected_kw": self.expected, "low_kw": self.band.low, "high_kw": self.band.high}
         if self.safe_load is not None:
             columns |= {"safe_kw": self.safe_load, "excess_kw": self.excess}
         return pd.DataFrame({"time": self.fleet.calendar.times(self.day.steps)} | columns)

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from metacurl.fleet.fleet import Fleet, write_tables
-from metacurl.fleet.inputs import write_text
 from metacurl.fleet.plans import DayPlan
+from metacurl.writing import write_text
 
 
 @dataclass(frozen=True, repr=False, eq=False)

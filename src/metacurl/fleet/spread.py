@@ -1,6 +1,7 @@
 """How far the real load strays from the expected, calibrated on the errors of recent days."""
 
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,13 @@ _DAYS = 42
 _SAFE = 0.996  # the chance that a step planned right up to the capacity stays within it
 _PRIOR_STEPS = 24  # what the first guess is worth
 _NEARBY_HOURS = 1.5  # times of day this close have errors of like size
+
+
+class Band(NamedTuple):
+    """The kW that should hold the load in 90% of steps."""
+
+    low: Floats
+    high: Floats
 
 
 class Spread(ArrayState):
@@ -54,11 +62,10 @@ class Spread(ArrayState):
         enough = len(self.errors) * min(level, 1 - level) >= 5
         return self._sizes * sign * max(sign * float(seen), 0.0 if enough else abs(normal))
 
-    def band(self, slots: Ints, expected: Floats) -> tuple[Floats, Floats]:
-        """The range that should hold 90% of steps."""
+    def band(self, slots: Ints, expected: Floats) -> Band:
         unit = np.sqrt(expected + self._floor)
         low, high = (expected + self._quantile(level)[slots] * unit for level in (0.05, 0.95))
-        return np.floor(1000 * low.clip(0)) / 1000, high  # to the watt, so that it can hold 0
+        return Band(np.floor(1000 * low.clip(0)) / 1000, high)  # to the watt, so that it can hold 0
 
     def safe_load(self, slots: Ints, room: Floats) -> Floats:
         """The largest expected load x with x + z * sqrt(x + floor) <= room."""

@@ -48,10 +48,7 @@ def sample_episodes(
     counts = np.zeros((dynamics.horizon, dynamics.outcomes))
     states[:, 0] = generator.choice(dynamics.states, agents, p=dynamics.initial)
     for step in range(dynamics.horizon):
-        table, mixture = (
-            dynamics.links.table(step),
-            dynamics.mixture(step),
-        )
+        table, mixture = dynamics.links.table(step), dynamics.mixture(step)
         actions[:, step] = _draw(chances[step % len(chances)].T[states[:, step]], generator)
         rows = table.row_of_pair[states[:, step], actions[:, step]]
         widths = np.diff(table.starts)[rows, None]
@@ -129,7 +126,7 @@ def _likelihood(dynamics: Dynamics, log: Any) -> tuple[Any, Floats]:
         wanted = table.row_of_pair[state[:, step], action[:, step]] * dynamics.states
         wanted += successor[:, step]
         links = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-        for agent in np.flatnonzero(keys[links] != wanted)[:1]:
+        if (agent := check.first_true(keys[links] != wanted)) is not None:
             raise InputError(
                 "transitions[{}, {}]: no outcome takes state {} under action {} to state {}".format(
                     agent, step, *log[agent, step]

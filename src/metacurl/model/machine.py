@@ -89,10 +89,15 @@ def finish_task(progress: Any) -> None:
 _sharing = threading.local()
 
 
+def core_count() -> int:
+    """The cores that this process may use."""
+    return numba.config.NUMBA_NUM_THREADS
+
+
 def thread_count() -> int:
-    """METACURL_THREADS, or else the cores that this process may use; or this thread's share."""
+    """METACURL_THREADS, or else the cores; or this thread's share."""
     chosen = os.environ.get("METACURL_THREADS", "")
-    cores = int(chosen) if chosen.isdigit() else min(numba.config.NUMBA_NUM_THREADS, _MOST_THREADS)
+    cores = int(chosen) if chosen.isdigit() else min(core_count(), _MOST_THREADS)
     return max(cores // getattr(_sharing, "among", 1), 1)
 
 

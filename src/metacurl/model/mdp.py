@@ -141,14 +141,14 @@ def _normalise(matrix: Any, used: Bools, prefix: str) -> None:
     matrix.eliminate_zeros()
     actions = used.shape[1]
     pair_of_link = np.repeat(np.arange(used.size), np.diff(matrix.indptr))
-    for link in np.flatnonzero(~(np.isfinite(matrix.data) & (matrix.data > 0)))[:1]:
+    if (link := check.first_true(~(np.isfinite(matrix.data) & (matrix.data > 0)))) is not None:
         state, action = divmod(pair_of_link[link], actions)
         raise InputError(
             f"{prefix}{state}, {action}, {matrix.indices[link]}] is {matrix.data[link]}, "
             "but a probability must be finite and not negative"
         )
     sums = np.bincount(pair_of_link, matrix.data, used.size)
-    for pair in np.flatnonzero(used.ravel() & (abs(sums - 1) > check.SUM_TOLERANCE))[:1]:
+    if (pair := check.first_true(used.ravel() & (abs(sums - 1) > check.SUM_TOLERANCE))) is not None:
         state, action = divmod(pair, actions)
         raise InputError(f"{prefix}{state}, {action}] sums to {sums[pair]}, but must sum to 1")
     # Rows that are off by rounding alone stay as given, so that equal chances remain equal.

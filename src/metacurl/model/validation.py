@@ -15,6 +15,11 @@ Shape: TypeAlias = tuple[int, int, int]  # steps, states, actions
 SUM_TOLERANCE = 1e-5  # leaves room for long rows of float32
 
 
+def first_true(mask: NDArray[Any]) -> int | None:
+    """The flat index of the first entry that is true, if there is one."""
+    return int(mask.argmax()) if mask.any() else None
+
+
 def refuse_where(bad: Any, values: Any, name: str, cause: str) -> None:
     """Raise for the first entry of `values` that is `bad`."""
     if bad.any():

@@ -115,9 +115,8 @@ class Structured(Objective):
         return outer(fill(form.cost(slope), shape))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {
-            "_last": None
-        }  # a form holds closures, which cannot be sent to workers
+        # A form holds closures, which cannot be sent to workers.
+        return vars(self) | {"_last": None}
 
 
 class Sum(Structured):
@@ -141,13 +140,19 @@ class Sum(Structured):
 
     def __repr__(self) -> str:
         shown = [repr(part) if w == 1 else f"{w:g} * {part!r}" for w, part in self.parts]
-        return " + ".join(shown + [f"{self.constant:g}"] * bool(self.constant or not shown))
+        if self.constant or not shown:
+            shown.append(f"{self.constant:g}")
+        return " + ".join(shown)
 
 
 class Custom(Objective):
     """Your own convex objective, from two functions of a read-only occupancy [N, X, A].
 
     Test it with `check_objective`.
+
+    >>> squares = Custom(lambda mu: float((mu**2).sum()), gradient=lambda mu: 2 * mu)
+    >>> (3 * squares + 1).value([[[0.5, 0.5]]])
+    2.5
     """
 
     def __init__(

@@ -25,7 +25,11 @@ def _over(over: str) -> str:
 
 
 class Linear(Structured):
-    """<cost, mu>: ordinary reinforcement learning. `cost` broadcasts to [N, X, A]."""
+    """<cost, mu>: ordinary reinforcement learning. `cost` broadcasts to [N, X, A].
+
+    >>> Linear([0.0, 4.0]).value([[[0.75, 0.25]]])
+    1.0
+    """
 
     linear = True
 
@@ -49,6 +53,9 @@ class Tracking(Structured):
 
     `features` is [X, A], [K, X, A] or [N, K, X, A], and `target` a number, [N] or [N, K].
     `weights`, shaped like a target, scales each square.
+
+    >>> Tracking([[0.0, 4.0]], target=3.0).value([[[0.75, 0.25]]])
+    4.0
     """
 
     def __init__(self, features: ArrayLike, target: ArrayLike, weights: ArrayLike = 1.0) -> None:
@@ -112,7 +119,11 @@ def _entropy_conjugate(slope: Floats, mass: Floats, bend: Floats) -> float:
 
 
 class NegativeEntropy(Structured):
-    """The sum of p log p over steps and "states" or "pairs": exploration."""
+    """The sum of p log p over steps and "states" or "pairs": exploration.
+
+    >>> round(NegativeEntropy("pairs").value([[[0.5, 0.5]]]), 4)  # -log 2
+    -0.6931
+    """
 
     def __init__(self, over: Literal["states", "pairs"] = "states") -> None:
         self.over = _over(over)
@@ -132,6 +143,9 @@ class KL(Structured):
     """The sum of mu log(mu / target) over pairs: imitation. `target` broadcasts to [N, X, A].
 
     It is infinite if mass falls where the target is 0; `solve` keeps clear of such pairs.
+
+    >>> round(KL([0.5, 0.5]).value([[[1.0, 0.0]]]), 4)  # log 2
+    0.6931
     """
 
     def __init__(self, target: ArrayLike) -> None:
@@ -156,7 +170,12 @@ def _divergence(mass: Floats, slope: Floats, log_target: Floats, *zeros: Floats)
 
 
 def Bregman(objective: Objective, target: ArrayLike) -> Objective:
-    """F(mu) - F(target) - <grad F(target), mu - target>, for an occupancy `target` [N, X, A]."""
+    """F(mu) - F(target) - <grad F(target), mu - target>, for an occupancy `target` [N, X, A].
+
+    >>> distance = Bregman(Congestion(2.0), [[[0.5], [0.5]]])  # the squared Euclidean one
+    >>> distance.value([[[1.0], [0.0]]])
+    0.5
+    """
     generator, point = as_objective(objective), check.as_nonnegative(target, "target")
     slope = np.broadcast_to(generator.gradient(point), point.shape)
     return generator - Linear(slope) + (float(np.vdot(slope, point)) - generator.value(point))
@@ -169,6 +188,10 @@ class PotentialGame(Structured):
     antiderivative. Both act on each entry of [N, X], or of [N, X, A] over "pairs". Add `Linear`
     for costs that do not depend on the crowd. The minimiser is the Nash equilibrium, and `gap`
     is a policy's exploitability.
+
+    >>> game = PotentialGame(lambda mass: mass**3 / 3, crowd_cost=lambda mass: mass**2)
+    >>> game.gradient([[[0.5], [0.5]]]).tolist()
+    [[[0.25], [0.25]]]
     """
 
     def __init__(
@@ -197,6 +220,9 @@ class Congestion(Structured):
     """The potential game in which each agent pays `strength` times the mass in its state.
 
     The potential is the sum of strength * rho ** 2 / 2, and `strength` broadcasts to [N, X].
+
+    >>> Congestion(2.0).gradient([[[0.75], [0.25]]]).tolist()  # what an agent pays in each state
+    [[[1.5], [0.5]]]
     """
 
     def __init__(self, strength: ArrayLike = 1.0) -> None:

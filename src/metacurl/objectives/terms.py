@@ -175,6 +175,10 @@ class Form:
                 slope[span] *= term.weight
         return float(value), slope
 
+    def fixed_slope(self) -> Floats:
+        """The gradient of a linear form, which is the same everywhere."""
+        return self.evaluate(np.zeros(self.size))[1]
+
     def value(self, readings: Floats) -> float:
         value = 0.0
         for term, span in self._parts:

@@ -1,8 +1,9 @@
 """Solving a known model: `solve`, its certificate, and limits."""
 
 from metacurl.offline.constraints import Budget, Constraint, Limit
+from metacurl.offline.projection import Projection
 from metacurl.offline.solution import ConvergenceError, InfeasibleError, Solution
-from metacurl.offline.solver import gap, improve, mirror_descent, project, solve
+from metacurl.offline.solver import gap, improve, mirror_descent, solve
 
 __all__ = [
     "Budget",
@@ -10,10 +11,10 @@ __all__ = [
     "ConvergenceError",
     "InfeasibleError",
     "Limit",
+    "Projection",
     "Solution",
     "gap",
     "improve",
     "mirror_descent",
-    "project",
     "solve",
 ]

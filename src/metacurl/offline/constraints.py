@@ -19,6 +19,12 @@ class Limit:
     `features` is [X, A], [K, X, A] or [N, K, X, A], and `at_most` a number, [N] or [N, K];
     infinity lifts the limit at a step. For a lower limit, negate both. Its prices are [N] for
     features [X, A], and otherwise [N, K].
+
+    >>> import metacurl as mc
+    >>> coin = mc.MDP.from_kernel([[[1], [1]]], horizon=1, initial=0)
+    >>> best = mc.solve(coin, mc.objectives.Linear([2, 0]), constraints=[Limit([[0, 1]], 0.25)])
+    >>> best.policy.round(2).tolist(), best.prices[0].round(2).tolist()
+    ([[[0.75, 0.25]]], [2.0])
     """
 
     def __init__(self, features: ArrayLike, at_most: ArrayLike, name: str | None = None) -> None:
@@ -37,6 +43,12 @@ class Budget:
     """<cost, mu> <= at_most over the whole episode, such as a risk budget.
 
     `cost` broadcasts to [N, X, A]. Its price is one number.
+
+    >>> import metacurl as mc
+    >>> coin = mc.MDP.from_kernel([[[1], [1]]], horizon=4, initial=0)
+    >>> best = mc.solve(coin, mc.objectives.Linear([2, 0]), constraints=[Budget([0, 1], 3)])
+    >>> round(best.value, 2)
+    2.0
     """
 
     price_shape = ()

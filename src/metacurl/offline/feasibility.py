@@ -4,7 +4,7 @@ import numpy as np
 
 from metacurl.errors import InputError
 from metacurl.model import MDP
-from metacurl.model.validation import Floats
+from metacurl.model.validation import Floats, first_true
 from metacurl.objectives.terms import Form, Reading, Term
 from metacurl.offline.limits import Limits
 from metacurl.offline.search import Search
@@ -23,7 +23,7 @@ def finite_part(mdp: MDP, form: Form) -> MDP:
         safe[step] = (risk == 0) & ~infinite[step] & np.broadcast_to(mdp.allowed, mdp.shape)[step]
         doomed = 1.0 - safe[step].any(axis=1)
         safe[step, doomed > 0] = True
-    for state in np.flatnonzero(doomed * mdp.initial)[:1]:
+    if (state := first_true(doomed * mdp.initial > 0)) is not None:
         raise InputError(
             f"the objective is infinite for every policy: from the initial state {state}, some "
             "mass must reach a pair whose target is 0. Mix a little mass into the target"

@@ -32,8 +32,8 @@ class Limits:
     def excess(self, readings: Floats) -> Floats:
         return np.maximum(self.part(readings) - self.at_most, 0.0)
 
-    def hold(self, readings: Floats, tolerance: float) -> bool:
-        return bool((self.excess(readings) <= max(tolerance, 1e-12) * self.units).all())
+    def tolerate(self, excess: Floats, tolerance: float) -> bool:
+        return bool((excess <= max(tolerance, 1e-12) * self.units).all())
 
     def choose_units(self, uniform: Floats) -> None:
         """Measure each excess against its bound, or against the uniform policy's excess."""

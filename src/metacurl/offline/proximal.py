@@ -111,9 +111,8 @@ class Proximal:
         limits.part(stiffness)[...] += 1e-6 * gain * limits.units**2
         # Prices that a plain step would take below 0 go to 0, and stay out of the rest.
         prices = limits.part(trial.slope)
-        falling = prices <= min(self._scale, 1.0) * limits.part(trial.gradient) / limits.part(
-            stiffness
-        )
+        plain_step = min(self._scale, 1.0) * limits.part(trial.gradient) / limits.part(stiffness)
+        falling = prices <= plain_step
         limits.part(stiffness)[falling] = np.inf
         direction, weights = np.empty(len(stiffness)), np.empty((2, self._pairs.shape[1]))
         self._scale = two_loops(

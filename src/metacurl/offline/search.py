@@ -40,7 +40,8 @@ class Search:
         if prior:
             self._uniform = self.form.read(sweeps.forward(mdp, mdp.uniform))
         self._uniform_value = self.form.value(self._uniform)
-        self.lower, self.infeasible = -np.inf, False
+        self.lower, self.wanted = -np.inf, 0.0  # the best bound, and the gap at which to stop
+        self.within_limits = self.infeasible = False
         self.history: list[tuple[int, float, float]] = []
         self._bound(self._uniform, None)
         self._reach = self._uniform_value - self.lower
@@ -80,16 +81,17 @@ class Search:
                 return False
             if self.iterations >= _GRADIENT_STEPS and self._exact.size and not self.descent.exact:
                 self._hand_over()
-            # A certificate costs a step or two, and no gap falls tenfold in under three steps.
-            decades = math.log10(max(self.history[-1][2] / (self.wanted or math.inf), 1.0))
-            stride = 4 + max(
-                min(self.iterations // 16, 12), int(min(3 * decades, 12, 4 + self.iterations))
-            )
-            ends = iterations, _GRADIENT_STEPS, self.iterations + stride
+            ends = iterations, _GRADIENT_STEPS, self.iterations + self._stride()
             until = min(end for end in ends if end > self.iterations)
             while self.iterations < until:
                 self.descent.step(until)
         return True
+
+    def _stride(self) -> int:
+        """The steps until the next certificate, which itself costs a step or two."""
+        decades = math.log10(max(self.history[-1][2] / (self.wanted or math.inf), 1.0))
+        surely_needed = int(min(3 * decades, 4 + self.iterations))  # a decade takes three or more
+        return 4 + min(max(surely_needed, self.iterations // 16), 12)
 
     def _certify(self, tolerance: float) -> bool:
         descent, limits, exact = self.descent, self.limits, self.descent.exact
@@ -105,7 +107,7 @@ class Search:
         # Longer steps than this gain nothing that is wanted, and only make the dual harder.
         descent.longest = 10 * self.mdp.horizon / max(self.wanted, 1e-12 * self._reach)
         excess = limits.excess(descent.point)
-        self.within_limits = limits.hold(descent.point, tolerance)
+        self.within_limits = limits.tolerate(excess, tolerance)
         if exact and not self.within_limits:
             self.infeasible = self._proves_infeasible(limits.part(exact.slope))
         return self.within_limits and max(gap, float(self.prices @ excess)) <= self.wanted

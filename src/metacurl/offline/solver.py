@@ -11,7 +11,7 @@ from metacurl.model import validation as check
 from metacurl.model.arithmetic import dot, plus
 from metacurl.model.layout import Flow, outer
 from metacurl.model.validation import Floats
-from metacurl.objectives import KL, Objective, as_objective
+from metacurl.objectives import Objective, as_objective
 from metacurl.objectives.terms import Form
 from metacurl.offline.constraints import Constraint
 from metacurl.offline.feasibility import finite_part, refuse_if_infeasible
@@ -87,22 +87,15 @@ def improve(
     return search.solution()
 
 
-def project(mdp: MDP, policy: ArrayLike, constraints: Sequence[Constraint]) -> Floats:
-    """The policy itself if it meets the limits, or else one with a nearby occupancy that does."""
-    chances = mdp.checked_policy(policy)
-    flow, limits = sweeps.forward(mdp, chances), Limits(constraints, mdp.shape)
-    uniform = sweeps.forward(mdp, mdp.uniform)
-    limits.choose_units(limits.form.read(uniform))
-    if limits.hold(limits.form.read(flow), TOLERANCE):
-        return outer(np.broadcast_to(chances, flow.pairs.shape).copy())
-    nearness = KL(outer(flow.pairs + 1e-3 * uniform.pairs) + 1e-20)
-    return improve(mdp, nearness, warm_start=policy, constraints=constraints).policy
-
-
 def gap(mdp: MDP, objective: Objective, policy: ArrayLike) -> float:
     """<grad F(mu), mu> - the least <grad F(mu), mu'>: a bound on F(mu) - min F.
 
     In a potential mean-field game it is the policy's exploitability.
+
+    >>> import metacurl as mc
+    >>> coin = mc.MDP.from_kernel([[[1], [1]]], horizon=1, initial=0)
+    >>> gap(coin, mc.objectives.Linear([2, 0]), [[[0.25, 0.75]]])
+    0.5
     """
     form = _form(mdp, objective)
     readings = form.read(sweeps.forward(mdp, mdp.checked_policy(policy)))
@@ -121,13 +114,23 @@ def mirror_descent(
     iterations: int,
     policy: ArrayLike | None = None,
 ) -> Floats:
-    """Plain MD-CURL: the policy after mirror steps at a fixed rate, from the uniform policy."""
+    """Plain MD-CURL: the policy after mirror steps at a fixed rate, from the uniform policy.
+
+    Each step minimises learning_rate * <grad F(mu_k), mu> + Gamma(mu, mu_k), where Gamma is the
+    mean KL divergence between the two policies, summed over the steps.
+
+    >>> import metacurl as mc
+    >>> coin = mc.MDP.from_kernel([[[1], [1]]], horizon=1, initial=0)
+    >>> cost = mc.objectives.Linear([1, 0])
+    >>> mirror_descent(coin, cost, learning_rate=np.log(3), iterations=2).round(2).tolist()
+    [[[0.1, 0.9]]]
+    """
     form, rate = _form(mdp, objective), check.as_positive(learning_rate, "learning_rate")
     start = mdp.uniform if policy is None else mdp.checked_policy(policy)
     prior = sweeps.uniform_prior(mdp) if policy is None else [sweeps.prior_layer(start)]
     # Linear terms have the same slope everywhere, so they need not be read.
     straight, curved = (Form([t for t in form.terms if t.linear is kind]) for kind in (True, False))
-    fixed, total = rate * straight.evaluate(np.zeros(straight.size))[1], np.zeros(curved.size)
+    fixed, total = rate * straight.fixed_slope(), np.zeros(curved.size)
     flow = Flow.empty(mdp.shape, with_pairs=not all(t.reading.by_state for t in curved.terms))
     current = np.broadcast_to(start, (mdp.horizon, *start.shape[1:])).copy()
     for count in range(1, check.as_size(iterations, "iterations") + 1):
@@ -163,7 +166,7 @@ def _begin(
 
 
 def _solve_linear(mdp: MDP, form: Form) -> Solution:
-    cost = form.cost(form.evaluate(np.zeros(form.size))[1])
+    cost = form.cost(form.fixed_slope())
     best = BestResponse(*sweeps.best_response(mdp, cost), mdp.actions)
     policy, value = best.policy, best.value + form.constant
     occupancy = outer(sweeps.forward(mdp, outer(policy)).pairs)

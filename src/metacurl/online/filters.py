@@ -80,9 +80,8 @@ class FilterBank(ArrayState):
         room = (0, max(place + 1 - self.means.shape[3], 0))
         self.means = np.pad(self.means, [(0, 0)] * 3 + [room, (0, 0)])
         self.covariances = np.pad(self.covariances, [(0, 0)] * 4 + [room, room])
-        self.means[..., place, :] = self.covariances[..., place] = self.covariances[
-            ..., place, :
-        ] = 0
+        self.means[..., place, :] = 0
+        self.covariances[..., place] = self.covariances[..., place, :] = 0
         self.covariances[..., place, place] = self._assumed.effect
 
     def _posterior(self) -> Floats:
@@ -179,9 +178,8 @@ class FilterBank(ArrayState):
             means[:, alike] = self._average(self.means[:, :, alike], weights, directions)[:, None]
             mixed = np.einsum("bdsf,bdsfij->bdij", weights, self.covariances[:, :, :, alike])
             covariances[:, :, alike] = mixed[:, :, None]
-        means[:, assumed.drift == 0, SLOPE] = covariances[..., SLOPE] = covariances[
-            ..., SLOPE, :
-        ] = 0
+        means[:, assumed.drift == 0, SLOPE] = 0
+        covariances[..., SLOPE] = covariances[..., SLOPE, :] = 0
         variances = np.einsum("...ii->...i", covariances)
         variances[..., LEVEL] += assumed.jump
         variances[..., SLOPE] = assumed.slope

@@ -12,7 +12,7 @@ from metacurl.model import validation as check
 from metacurl.model.layout import outer
 from metacurl.model.validation import Floats
 from metacurl.objectives import Objective
-from metacurl.offline import Constraint, project
+from metacurl.offline import Constraint, Projection
 from metacurl.online.estimators import NoiseEstimator, PooledEstimator
 from metacurl.online.greedy import MirrorLearner, OneLearner
 from metacurl.online.kernel import KernelEstimator
@@ -125,11 +125,14 @@ class MetaCURL(ArrayState):
         if not isinstance(constraints, Sequence):
             raise InputError(f"constraints must be a list of Limit or Budget, not {constraints!r}")
         request = Request(estimate, guess, context, constraints, notes={})
-        proposals = {}
-        for name, policy in self.experts.propose(request).items():
-            if constraints:
-                policy = project(estimate, policy, constraints)
-            proposals[name] = estimate.checked_policy(policy, f"the policy of {name!r}")
+        policies = self.experts.propose(request)
+        if constraints:
+            project = Projection(estimate, constraints)
+            policies = {name: project(policy) for name, policy in policies.items()}
+        proposals = {
+            name: estimate.checked_policy(policy, f"the policy of {name!r}")
+            for name, policy in policies.items()
+        }
         mixture = self._mix(estimate, proposals)
         self._pending = Pending(start, context, mixture if self._judged else None, request.notes)
         return mixture.policy()
@@ -238,6 +241,12 @@ class GreedyMDCURL(MetaCURL):
 
     `mixing` is a fixed share of the uniform policy, in place of 1 / k. Forecasts and contexts
     are accepted and not used.
+
+    >>> import metacurl as mc
+    >>> learner = GreedyMDCURL(mc.Dynamics([[[0], [0]]], horizon=1), learning_rate=np.log(3))
+    >>> _ = learner.observe(mc.objectives.Linear([1.0, 0.0]), counts=[[1]])
+    >>> learner.plan().round(2).tolist()
+    [[[0.25, 0.75]]]
     """
 
     def __init__(

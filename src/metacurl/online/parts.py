@@ -90,5 +90,5 @@ def require_methods(part: object, role: str, methods: str) -> None:
     missing = [name for name in f"{methods} export restore".split() if not hasattr(part, name)]
     if missing or isinstance(part, type):
         lack = f"lacks {', '.join(missing)}" if missing else "is a class, not an instance"
-        hint = "; subclass ArrayState for export and restore" * ("export" in missing)
+        hint = "; subclass ArrayState for export and restore" if "export" in missing else ""
         raise InputError(f"the {role}, {part!r}, {lack}{hint}")

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,9 @@ import filelock
 import numpy as np
 from numpy.typing import NDArray
 
-from metacurl.errors import InputError
+from metacurl.errors import InputError, reason
 from metacurl.online.state import Arrays, nested, within
+from metacurl.writing import replacing
 
 FORMAT = 1
 LOCK_WAIT = 10.0  # seconds
@@ -31,40 +32,33 @@ def locked(path: str | os.PathLike[str], wait: float | None = None) -> Iterator[
     except filelock.Timeout:
         raise InputError(f"{path} is in use by another run; try again when it ends") from None
     except (OSError, ValueError) as error:
-        raise InputError(f"cannot write beside {path}: {_cause(error)}") from None
+        raise InputError(f"cannot write beside {path}: {reason(error)}") from None
     try:
         yield
     finally:
         lock.release()
 
 
+def storable(arrays: Mapping[str, NDArray[Any]]) -> Arrays:
+    """The arrays as a file will hold them."""
+    content = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    for name, array in content.items():
+        if array.dtype.hasobject:
+            raise InputError(f"{name} holds Python objects, but only numbers and strings are saved")
+    return content
+
+
 def write_arrays(
     path: str | os.PathLike[str], arrays: Mapping[str, NDArray[Any]], *, kind: str
 ) -> None:
     """Replace `path` in one step: whatever happens, it holds the old arrays or the new ones."""
-    content = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    for name in (name for name, array in content.items() if array.dtype.hasobject):
-        raise InputError(f"{name} holds Python objects, but only numbers and strings are saved")
+    content = storable(arrays)
     header = {"format": FORMAT, "kind": kind, "digest": _digest(content)}
     members: dict[str, Any] = header | nested("arrays", content)
     file = Path(path).resolve()
-    with locked(path):
-        # Under the lock one name will do, so what a killed run leaves is reused by the next.
-        draft = file.with_name(f".{file.name}.tmp")
-        try:
-            with draft.open("wb") as stream:
-                np.savez(stream, **members)
-                stream.flush()
-                os.fsync(stream.fileno())
-            with suppress(FileNotFoundError):
-                draft.chmod(file.stat().st_mode)
-            draft.replace(file)
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {_cause(error)}; it is as it was") from None
-        finally:
-            with suppress(OSError):
-                draft.unlink()
-        _sync_folder(file.parent)
+    # Under the lock one draft name will do, so what a killed run leaves is reused by the next.
+    with locked(path), replacing(file, draft_name=file.name) as stream:
+        np.savez(stream, **members)
 
 
 def read_arrays(path: str | os.PathLike[str], *, kind: str) -> Arrays:
@@ -75,7 +69,7 @@ def read_arrays(path: str | os.PathLike[str], *, kind: str) -> Arrays:
     try:
         stream = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
-        raise InputError(f"cannot read {path}: {_cause(error)}") from None
+        raise InputError(f"cannot read {path}: {reason(error)}") from None
     try:
         with stream, np.load(stream, allow_pickle=False) as archive:
             version = int(archive["format"])
@@ -102,17 +96,3 @@ def _digest(arrays: Arrays) -> str:
         digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
         digest.update(array.tobytes())
     return digest.hexdigest()
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make the rename survive a power cut, on systems that let a folder be opened."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def _cause(error: Exception) -> str:
-    return getattr(error, "strerror", None) or str(error)

@@ -8,11 +8,13 @@ from typing import Any
 import pandas as pd
 
 from metacurl import report
+from metacurl.csv_output import write_csv
 from metacurl.fleet import Backtest, Fleet, backtest
 from metacurl.fleet.fleet import input_files, write_tables
-from metacurl.fleet.inputs import load_settings, write_csv, write_text
+from metacurl.fleet.inputs import load_settings
 from metacurl.fleet.settings import FleetSettings
 from metacurl.study.batch import fingerprint, map_resumable
+from metacurl.writing import write_text
 
 Progress = Callable[[int, int], object]
 
@@ -49,7 +51,7 @@ def report_many(
     files, out = list(dict.fromkeys(Path(each).resolve() for each in fleets)), Path(out).resolve()
     top = os.path.commonpath([file.parent for file in files])
     names = [file.relative_to(top).as_posix().removesuffix(".toml") for file in files]
-    jobs = [
+    jobs: list[dict[str, Any]] = [
         {
             "fleet": str(file),
             "out": str(out / name),
@@ -58,21 +60,28 @@ def report_many(
         }
         for file, name in zip(files, names, strict=True)
     ]
-    results = map_resumable(_totals, jobs, out / "runs", cluster=cluster, progress=progress)
-    deleted = [
-        job
-        for job, name in zip(jobs, names, strict=True)
-        if not (out / name / "report.html").exists()
+    results = map_resumable(_run, jobs, out / "runs", cluster=cluster, progress=progress)
+    # A kept result outlives its folder, which may since have been deleted or written over.
+    stale = [
+        j for j, kept in zip(jobs, results, strict=True) if kept["written"] != _written(j["out"])
     ]
-    map_resumable(_totals, deleted, None, cluster=cluster)
+    map_resumable(_run, stale, None, cluster=cluster)
     totals = pd.DataFrame(
-        {"fleet": name} | row for name, rows in zip(names, results, strict=True) for row in rows
+        {"fleet": name} | row
+        for name, kept in zip(names, results, strict=True)
+        for row in kept["rows"]
     )
     write_csv(totals, out / "fleets.csv")
     return totals
 
 
-def _totals(fleet: str, out: str, controllers: list[str] | None, digest: str) -> list[Any]:
+def _run(fleet: str, out: str, controllers: list[str] | None, digest: str) -> dict[str, Any]:
     """`digest` only makes the job a new one when its files change."""
     frame = report_one(fleet, out, controllers).to_frame().rename_axis("controller")
-    return frame[["total", "energy_kwh", "unmet_kwh", "peak_kw"]].reset_index().to_dict("records")
+    totals = frame[["total", "energy_kwh", "unmet_kwh", "peak_kw"]].reset_index()
+    return {"rows": totals.to_dict("records"), "written": _written(out)}
+
+
+def _written(out: str) -> str:
+    paths = Path(out) / "summary.json", Path(out) / "report.html"
+    return fingerprint(path for path in paths if path.exists())

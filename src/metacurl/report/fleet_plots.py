@@ -135,7 +135,7 @@ def habits(timeline: Timeline, beliefs: pd.DataFrame, changes: pd.Series) -> Fig
     }
     for day in changes.index:
         lines["changed its mind"] = axes.axvline(
-            dates.date2num(day), color="#d55e00", ls="--", lw=1
+            dates.date2num(day), color=style.ORANGE, ls="--", lw=1
         )
     axes.set_ylim(bottom=0)
     _show_dates(axes, timeline.days)

@@ -67,8 +67,9 @@ def costs(timeline: Timeline) -> Table:
     parts = (k for own in figures.values() for k, v in own.items() if k.endswith("_cost") and v)
     columns = {"total": "total", "saving": "saving", **_in_words(parts)}
     columns |= {"energy_kwh": "kWh", "carbon_kg": "kg of CO₂"}
-    caption = f"Costs are in {result.fleet.currency}. " * bool(result.fleet.currency)
-    caption += f"The saving is on the total of {reference}." * bool(reference)
+    caption = f"Costs are in {result.fleet.currency}. " if result.fleet.currency else ""
+    if reference:
+        caption += f"The saving is on the total of {reference}."
     return _table(timeline, figures, columns, caption)
 
 

@@ -9,11 +9,11 @@ from metacurl.fleet import Backtest
 from metacurl.report import fleet_plots as plots
 from metacurl.report import fleet_tables as tables
 from metacurl.report.fleet_tables import money
-from metacurl.report.page import Chart, Section, counted, number, percent, render
+from metacurl.report.page import Chart, Section, number, percent, render
 from metacurl.report.timeline import NOTABLE_SHIFT, Timeline
+from metacurl.words import counted
 
 _MOST_LINES = 6
-_MOST_ROWS = 5
 _MOST_GROUPS_DRAWN = 3
 _MEANINGS = {
     "metacurl": "learns habits, and makes one plan a day, which each device follows alone.",
@@ -33,7 +33,8 @@ def fleet_page(result: Backtest) -> str:
     """`report.html` for a backtest, with whichever controllers and devices it had."""
     timeline = Timeline(result)
     first, last = map(_date, timeline.days[[0, -1]])
-    title = f"Backtest of {Path(result.fleet.name).name}, {first}" + f" to {last}" * (first != last)
+    period = first if first == last else f"{first} to {last}"
+    title = f"Backtest of {Path(result.fleet.name).name}, {period}"
     parts = (_costs, _days, _load, _comfort, _habits, _inputs, _controllers)
     sections = [section for part in parts if (section := part(timeline))]
     return render(title, _headline(timeline), sections, _tiles(timeline))
@@ -83,17 +84,16 @@ def _tiles(timeline: Timeline) -> dict[str, str]:
         # A total may be mostly comfort or congestion, which no bill shows.
         bill = controllers[reference]["energy_cost"] - own["energy_cost"]
         if money(bill) != money(saved):
-            tiles[f"{'less' if bill >= 0 else 'more'} paid for energy"] = _amount(
-                timeline, abs(bill)
-            )
+            label = f"{'less' if bill >= 0 else 'more'} paid for energy"
+            tiles[label] = _amount(timeline, abs(bill))
         if "hindsight" in controllers and saved > 0:
             possible = saved - _difference(timeline, "hindsight")
             if possible >= saved:
                 tiles["of the saving that hindsight allows"] = percent(saved / possible)
-    shown = [("peak_kw", "peak", "kW"), ("unmet_kwh", "unmet", "kWh")]
-    for key, label, unit in shown[
-        : 1 + any(each["unmet_kwh"] > 1e-3 for each in controllers.values())
-    ]:
+    shown = [("peak_kw", "peak", "kW")]
+    if any(each["unmet_kwh"] > 1e-3 for each in controllers.values()):
+        shown.append(("unmet_kwh", "unmet", "kWh"))
+    for key, label, unit in shown:
         if reference:
             label += f", against {number(round(controllers[reference][key], 3))}\u00a0{unit}"
         tiles[label] = f"{number(round(own[key], 3))}\u00a0{unit}"
@@ -144,7 +144,7 @@ def _days(timeline: Timeline) -> Section:
             "The band is the load that the day's plan expected. It is meant to hold the load in "
             f"90% of steps, and held it in {percent(coverage)}."
         )
-    return Section("Days", [" ".join(text)] * bool(text), charts=charts)
+    return Section("Days", [" ".join(text)] if text else [], charts=charts)
 
 
 def _day_chart(timeline: Timeline, title: str, place: int) -> Chart:
@@ -205,21 +205,14 @@ def _changes_in_words(timeline: Timeline, group: str, changes: pd.Series) -> str
 
 
 def _inputs(timeline: Timeline) -> Section:
-    text = []
-    for entry in timeline.result.fleet.log.entries:
-        lines = ", ".join(map(str, entry.lines[:_MOST_ROWS])) + ", …" * (entry.count > _MOST_ROWS)
-        text.append(
-            f"{entry.action.capitalize()} {counted(entry.count, 'row')} of {Path(entry.file).name}"
-            f": {entry.reason} (line{'s' * (entry.count > 1)} {lines})."
-        )
+    text = [f"{entry}." for entry in timeline.result.fleet.log.entries]
     ending = "input-log.csv lists every line." if text else "Nothing: every row was read as it is."
     return Section("What was dropped or repaired", [*text, ending])
 
 
 def _controllers(timeline: Timeline) -> Section:
     names = [part for name in timeline.result.controllers for part in name.split("+")]
-    mixed = ["A name with + has one rule for each kind of device."]
     terms = {name: _MEANINGS[name] for name in names if name in _MEANINGS}
-    return Section(
-        "The controllers", mixed * (len(names) > len(timeline.result.controllers)), terms=terms
-    )
+    mixed = len(names) > len(timeline.result.controllers)
+    text = ["A name with + has one rule for each kind of device."] if mixed else []
+    return Section("The controllers", text, terms=terms)

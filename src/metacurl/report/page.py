@@ -34,12 +34,11 @@ class Chart:
 
 @dataclass(frozen=True)
 class Table:
-    """The first `labels` columns hold words, and the others numbers."""
+    """The first column holds words, and the others numbers."""
 
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
     caption: str = ""
-    labels: int = 1
     bold: set[tuple[int, int]] = field(default_factory=set)  # (row, column)
 
 
@@ -80,7 +79,3 @@ def number(value: float, digits: int = 3) -> str:
 
 def percent(share: float) -> str:
     return f"{round(share, 3) + 0.0:,.1%}" if math.isfinite(share) else "–"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

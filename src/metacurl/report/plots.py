@@ -33,10 +33,8 @@ def plot_regret(
             raise InputError("a study has regret against the optimum only; use runs for others")
         regrets, skipped = _study_regrets(results, scenario), results.warm_up
     else:
-        regrets, skipped = (
-            _run_regrets([results] if isinstance(results, Run) else results, against),
-            0,
-        )
+        runs = [results] if isinstance(results, Run) else results
+        regrets, skipped = _run_regrets(runs, against), 0
     figure, axes = style.new_chart("episode", "cumulative regret")
     lines, finals = {}, []
     for name, colour in style.colours(regrets).items():

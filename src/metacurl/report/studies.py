@@ -5,21 +5,25 @@ from pathlib import Path
 
 import pandas as pd
 
-from metacurl.fleet.inputs import write_csv, write_text
-from metacurl.report.page import Chart, Section, Table, counted, number, render
+from metacurl.csv_output import write_csv
+from metacurl.report.page import Chart, Section, Table, number, render
 from metacurl.report.plots import plot_expert_weights, plot_occupancy, plot_regret
 from metacurl.study import SCENARIOS, Study
+from metacurl.study.tuning import RATES, WINDOWS
+from metacurl.words import counted
+from metacurl.writing import write_text
 
 _MOST_IN_DETAIL = 3  # a study of more scenarios shows only their regret
+_WINDOWS = f"{len(WINDOWS)} windows for each seed, in hindsight"
 _MEANINGS = {
     "metacurl": "the default learner, with nothing tuned.",
     "published": "Algorithm 1 of the paper, with its constants, on geometric intervals.",
     "published-adaptive": "the published learner, with a weighting that adapts to the interval.",
     "published-all": "Algorithm 1 of the paper, with experts born at every episode.",
-    "greedy": "Greedy MD-CURL, at the best of 13 rates and 4 windows for each seed, in hindsight.",
-    "replan": "solves the last objective, on the best of 4 windows for each seed, in hindsight.",
+    "greedy": f"Greedy MD-CURL, at the best of {len(RATES)} rates and {_WINDOWS}.",
+    "replan": f"solves the last objective, on the best of {_WINDOWS}.",
     "oracle": "Greedy MD-CURL, restarted at the true changes of the noise, at its best rate.",
-    "replan+forecast": "solves the forecast, on the best of 4 windows for each seed, in hindsight.",
+    "replan+forecast": f"solves the forecast, on the best of {_WINDOWS}.",
 }
 
 
@@ -39,7 +43,7 @@ def study_headline(study: Study) -> str:
             mean = f"a mean regret of {number(means.to_numpy().mean())}"
             return f"{study.learners[0]} had {mean} {span}, on {len(means)} scenarios."
         wins = means.eq(means.min(axis=1), axis=0).sum().sort_values(ascending=False, kind="stable")
-        runner_up = f", and {wins.index[1]} on {wins.iloc[1]}" * bool(wins.iloc[1])
+        runner_up = f", and {wins.index[1]} on {wins.iloc[1]}" if wins.iloc[1] else ""
         return (
             f"{wins.index[0]} had the least regret {span} on {wins.iloc[0]} of "
             f"{len(means)} scenarios{runner_up}."
@@ -81,16 +85,15 @@ def _overview(study: Study, totals: pd.DataFrame) -> Section:
         "Regret is a learner's loss, less that of the best policy for each episode, both under "
         "the true noise law. Lower is better. Every learner meets the same noise."
     )
-    text += f" Warm-up, which is left out: {counted(study.warm_up, 'episode')}." * (
-        study.warm_up > 0
-    )
+    if study.warm_up:
+        text += f" Warm-up, which is left out: {counted(study.warm_up, 'episode')}."
     if any(name in SCENARIOS for name in study.scenarios):
         text += " The built-in scenarios are simulated, and each seed is a random variant."
     if len(study.scenarios) == 1:
         spread = totals.groupby("learner")["regret"].agg(["mean", "min", "max"]).sort_values("mean")
-        headers = ["learner", "regret", "lowest seed", "highest seed"][
-            : 4 if study.seeds > 1 else 2
-        ]
+        headers = ["learner", "regret"]
+        if study.seeds > 1:
+            headers += ["lowest seed", "highest seed"]
         rows = [[name, *map(number, row)][: len(headers)] for name, row in spread.iterrows()]
         bold = {(0, 0), (0, 1)}
     else:
@@ -138,6 +141,6 @@ def _learners(study: Study) -> Section:
     terms = {}
     for name in study.learners:
         base, *hints = name.split("+")
-        told = f" It is told each episode's {' and '.join(hints)}." * bool(hints)
+        told = f" It is told each episode's {' and '.join(hints)}." if hints else ""
         terms[name] = _MEANINGS.get(name) or _MEANINGS.get(base, "your own learner.") + told
     return Section("The learners", terms=terms)

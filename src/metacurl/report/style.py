@@ -8,17 +8,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
+from metacurl.words import one_line
+
 # Small enough for its text to be read on a phone; a desktop shows two side by side.
 WIDTH, HEIGHT = 4.5, 3.1
 # Okabe and Ito's colours, which stay apart for colour-blind readers, and three more.
-BLUE, GREY = "#0072b2", "#6b7280"
-_COLOURS = ("#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#7b4fb3", "#8c564b", "#222222")
+BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#6b7280"
+_COLOURS = (ORANGE, "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#7b4fb3", "#8c564b", "#222222")
 _LONGEST_LABEL = 36
 
 
 def plain(text: object) -> str:
     """A user's text as a label: short, on one line, and never read as mathtext."""
-    shown = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    shown = one_line(text)
     if len(shown) > _LONGEST_LABEL:
         shown = f"{shown[: _LONGEST_LABEL // 2]}…{shown[1 - _LONGEST_LABEL // 2 :]}"
     return shown.replace("$", r"\$")

@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from metacurl.errors import InputError
-from metacurl.fleet.inputs import write_text
+from metacurl.errors import InputError, reason
 from metacurl.model import validation as check
 from metacurl.study import workers as backends
+from metacurl.writing import write_text
 
 
 def map_resumable(
@@ -61,7 +61,7 @@ def fingerprint(paths: Iterable[str | os.PathLike[str]]) -> str:
             with path.open("rb") as stream:
                 digest.update(hashlib.file_digest(stream, "sha256").digest())
         except OSError as error:
-            raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
+            raise InputError(f"{path}: cannot be read: {reason(error)}") from None
     return digest.hexdigest()
 
 

@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from metacurl.errors import InputError
-from metacurl.fleet.inputs.words import suggestion
 from metacurl.online import MetaCURL
 from metacurl.study import references
 from metacurl.study.oracle import restart_oracle
 from metacurl.study.problem import Scenario
 from metacurl.study.runner import Learner, Run, run
 from metacurl.study.tuning import tune
+from metacurl.words import advice
 
 
 def _published(scenario: Scenario, **options: Any) -> Learner:
@@ -41,8 +41,9 @@ class Entrant(NamedTuple):
     def parse(cls, name: str) -> "Entrant":
         base, *hints = name.split("+")
         if ":" not in base and base not in LEARNERS:
-            advice = suggestion(base, LEARNERS) or f"; choose from {', '.join(LEARNERS)}"
-            raise InputError(f"there is no learner {base!r}, and it is not module:name{advice}")
+            raise InputError(
+                f"there is no learner {base!r}{advice(base, LEARNERS)}, or your own as module:name"
+            )
         for hint in hints:
             if hint not in (_HINTS if ":" in base else _HINTS_USED.get(base, ())):
                 raise InputError(
@@ -53,8 +54,11 @@ class Entrant(NamedTuple):
 
     def require_hints(self, scenario: Scenario) -> None:
         offered = {"forecast": scenario.has_forecasts, "context": scenario.has_contexts}
-        for hint in (hint for hint in self.hints if not offered[hint]):
-            raise InputError(f"{scenario.name} has no {hint}s, so it cannot run {self.base}+{hint}")
+        for hint in self.hints:
+            if not offered[hint]:
+                raise InputError(
+                    f"{scenario.name} has no {hint}s, so it cannot run {self.base}+{hint}"
+                )
 
     def play(
         self,

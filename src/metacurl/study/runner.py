@@ -129,7 +129,7 @@ def run(
     if not isinstance(scenario, Scenario):
         raise InputError(f"scenario must be a Scenario, such as study.scenario(...): {scenario!r}")
     name = name or type(learner).__name__
-    wanted = ["forecast"] * forecasts + ["context"] * contexts
+    wanted = [hint for hint, asked in (("forecast", forecasts), ("context", contexts)) if asked]
     losses, policies, rounds = np.empty(len(scenario)), [], []
     for index, episode in enumerate(scenario.episodes):
         try:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -46,24 +47,26 @@ def compare(
     players = [{"learner": None}, *(_player(*each, warm_up) for each in entrants.items())]
 
     # Building each variant here finds bad input before any worker starts.
-    facts, work = [], []
+    begun, work = [], []
     for name, seed in product(worlds, range(seeds)):
         recipe: dict[str, Any] = {"name": name, "own": _own(name), "episodes": episodes}
         world = jobs.build(**recipe, seed=seed)
         for entrant in entrants.values():
             entrant.require_hints(world)
         samples = float(np.mean([each.counts.sum(axis=1) for each in world.episodes]))
-        facts.append((name, seed, samples, world.grid))
+        begun.append(partial(Trial, scenario=name, seed=seed, samples=samples, grid=world.grid))
         common = {"scenario": recipe | {"seed": seed}, "expected": jobs.signature(world)}
         work += [common | player for player in players]
 
     options: dict[str, Any] = {"cluster": cluster, "workers": workers, "progress": progress}
     results, trials = iter(map_resumable(jobs.work, work, keep, **options)), []
-    for fact in facts:
+    for trial in begun:
         best = next(results)
         outcomes = {name: _outcome(next(results)) for name in entrants}
         measures = NonStationarity(**best["measures"])
-        trials.append(Trial(*fact, measures, _outcome(best), best["gap"], outcomes))
+        trials.append(
+            trial(measures=measures, optimum=_outcome(best), gap=best["gap"], outcomes=outcomes)
+        )
     return Study(worlds, tuple(entrants), episodes, seeds, warm_up, tuple(trials))
 
 
@@ -84,7 +87,7 @@ def _own(name: str) -> references.Reference | None:
 def _player(name: str, entrant: Entrant, warm_up: int) -> dict[str, Any]:
     # Only tuning depends on the warm-up, so other kept runs serve for any.
     tuned = entrant.base in TUNED
-    return {"learner": name, "own": _own(entrant.base), "warm_up": warm_up * tuned}
+    return {"learner": name, "own": _own(entrant.base), "warm_up": warm_up if tuned else 0}
 
 
 def _outcome(result: dict[str, Any]) -> Outcome:

@@ -10,6 +10,7 @@ from metacurl.model import validation as check
 from metacurl.study.baselines import Replanner, WindowedMDCURL
 from metacurl.study.problem import Scenario
 from metacurl.study.runner import Learner, Run, run
+from metacurl.words import advice
 
 WINDOWS = (2, 8, 32, None)
 RATES = tuple(2.0**power for power in range(-6, 7))
@@ -25,8 +26,9 @@ class Tuning:
 
     def best(self, *baselines: str) -> Run:
         """The run of least loss among these baselines, or among all that were tuned."""
-        for name in set(baselines) - set(self.runs):
-            raise InputError(f"{name!r} was not tuned; choose from {', '.join(self.runs)}")
+        for name in baselines:
+            if name not in self.runs:
+                raise InputError(f"{name!r} was not tuned{advice(name, self.runs)}")
         runs = (each for name in baselines or self.runs for each in self.runs[name])
         return least_loss(runs, self.warm_up)
 
@@ -52,9 +54,10 @@ def tune(scenario: Scenario, *baselines: str, warm_up: int = 16) -> Tuning:
 
     A scenario no longer than `warm_up` is judged on all its episodes.
     """
-    names = baselines or BASELINES[: 2 + scenario.has_forecasts]
-    for name in set(names) - set(BASELINES):
-        raise InputError(f"there is no baseline {name!r}; choose from {', '.join(BASELINES)}")
+    names = baselines or (BASELINES if scenario.has_forecasts else ("greedy", "replan"))
+    for name in names:
+        if name not in BASELINES:
+            raise InputError(f"there is no baseline {name!r}{advice(name, BASELINES)}")
     skipped = int(check.as_indices(warm_up, "warm_up", 2**62))
     runs = {name: tuple(_runs(name, scenario)) for name in names}
     return Tuning(runs, skipped if len(scenario) > skipped else 0)

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 from metacurl.errors import InputError, import_extra
+from metacurl.model.machine import core_count
 
 Task: TypeAlias = Callable[..., Any]
 Jobs: TypeAlias = Mapping[int, Mapping[str, Any]]
@@ -34,10 +35,9 @@ def in_this_process(function: Task, jobs: Jobs) -> Results:
 
 
 def on_local_cores(function: Task, jobs: Jobs, workers: int | None) -> Results:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     others = set(multiprocessing.active_children())
     context = multiprocessing.get_context("spawn")
-    size = min(workers or cores or 1, len(jobs))
+    size = min(workers or core_count(), len(jobs))
     with ProcessPoolExecutor(size, context, _follow_parent) as pool:
         try:
             with _clean_start(keep_main=getattr(function, "__module__", "") == "__main__"):

@@ -73,6 +73,8 @@ class Group(ABC):
     rules: ClassVar[tuple[str, ...]]  # the first is what the devices do when left alone
     command: ClassVar[str]  # the column of the policy table that a device obeys
     habit: ClassVar[str]  # what `habit_size` measures
+    subject: ClassVar[str] = ""  # what a row of `subjects` is
+    logs_every_step: ClassVar[bool] = False  # otherwise, a time with no row is one with no use
     lead: ClassVar[int] = 0  # row n of a law is tallied at step n + lead
     tracker: ClassVar[Any] = NoiseTracker  # called with (slots of a day, outcomes)
 

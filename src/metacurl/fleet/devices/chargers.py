@@ -14,9 +14,10 @@ import pandas as pd
 from metacurl.fleet.calendar import Day
 from metacurl.fleet.devices.arrivals import Arrivals
 from metacurl.fleet.devices.base import Effects, Group, Present, Setting, recent
-from metacurl.fleet.devices.charging import Charging, Sessions
+from metacurl.fleet.devices.charging import Charging, car_states
 from metacurl.fleet.devices.grid import Grid
 from metacurl.fleet.devices.present import numbers, state_table
+from metacurl.fleet.devices.sessions import Sessions
 from metacurl.fleet.devices.settings import ChargerSettings
 from metacurl.fleet.inputs import read_sessions
 from metacurl.fleet.inputs.clock import as_index
@@ -37,6 +38,7 @@ class Chargers(Group):
     rules = ("on_arrival", "even_spread", "cheapest_hours")
     command = "speed"
     habit = "kWh asked for, per unplugged car and day"
+    subject = "session"
     lead = 1
     tracker = Arrivals
 
@@ -139,9 +141,7 @@ class Chargers(Group):
         except NoRowsError:  # no car is plugged in
             return np.empty(0), np.empty(0)
         (departure,) = read_times(table, ["departure"], self.calendar.zone.key)
-        for row in np.flatnonzero(departure.unread)[:1]:
-            raise table.error("departure", row, "is not a date and time. Correct it.")
+        table.refuse("departure", departure.unread, "is not a date and time. Correct it.")
         need, power = numbers(table, "energy", "kWh"), self.options.power_kw
         stay = (self.calendar.position(as_index(departure.utc)) - day.first) * self.calendar.hours
-        left = np.maximum(stay - self.options.reserve_hours, need / power)
-        return left[left > 0], need[left > 0] / left[left > 0]
+        return car_states(stay - self.options.reserve_hours, need, power)

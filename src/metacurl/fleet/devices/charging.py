@@ -1,69 +1,22 @@
 """Electric cars: each real session, with its true energy and plug times."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from metacurl.fleet.calendar import Day
+from metacurl.fleet.calendar import Day, onward_from
 from metacurl.fleet.devices import chance
 from metacurl.fleet.devices.base import Present, Replay, Setting
 from metacurl.fleet.devices.grid import Grid
+from metacurl.fleet.devices.sessions import Sessions
 from metacurl.fleet.devices.settings import ChargerSettings
 from metacurl.model.validation import Floats, Ints
 from metacurl.online.state import Arrays
 
 
-@dataclass(frozen=True)
-class Sessions:
-    """Columns of sessions in order of plug-in. Times are fractional steps."""
-
-    row: Ints  # in the history
-    device: Ints
-    key: NDArray[np.uint64]
-    start: Floats
-    end: Floats  # the true plug-out
-    deadline: Floats  # the stated departure, less as much of the reserve as the need allows
-    need: Floats  # kWh
-    power: Floats  # kW
-
-    @classmethod
-    def of(cls, history: pd.DataFrame, options: ChargerSettings, setting: Setting) -> "Sessions":
-        calendar, ids = setting.calendar, history["device"].cat
-        start, end, stated = (
-            calendar.position(history[c]) for c in ("plug_in", "plug_out", "departure")
-        )
-        need, power = (
-            history["energy_kwh"].to_numpy(),
-            history["power_kw"].fillna(options.power_kw).to_numpy(),
-        )
-        earliest = start + np.maximum(need / power / calendar.hours, 1e-3)
-        deadline = np.minimum(
-            np.maximum(stated - options.reserve_hours / calendar.hours, earliest), stated
-        )
-        device = ids.codes.to_numpy(np.int32)
-        key = chance.device_keys(ids.categories, setting.seed)[device]
-        return cls(np.arange(len(need)), device, key, start, end, deadline, need, power)
-
-    def __getitem__(self, rows: Any) -> "Sessions":
-        return Sessions(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-    def overlapping(self, first: int, end: int) -> "Sessions":
-        """Those that begin before `end` and, by plug-out or by deadline, last beyond `first`."""
-        stop = np.searchsorted(self.start, end)
-        return self[np.flatnonzero((self.end[:stop] > first) | (self.deadline[:stop] > first))]
-
-    def within(self, period: range) -> "Sessions":
-        """Cut to a period. Each owes the share of its need that is its share of time inside."""
-        cars = self[(self.start < period.stop) & (self.end > period.start)]
-        start, end = cars.start.clip(period.start), cars.end.clip(max=period.stop)
-        deadline = np.where(
-            cars.end > period.stop, cars.deadline.clip(max=period.stop), cars.deadline
-        )
-        need = cars.need * ((end - start) / (cars.end - cars.start))
-        return replace(cars, start=start, end=end, deadline=deadline, need=need)
+def car_states(hours_left: Floats, need: Floats, power: Floats | float) -> Present:
+    """Each car's time left and even rate. One that cannot be filled in time is at full rate."""
+    left = np.maximum(hours_left, need / power)
+    return left[left > 0], need[left > 0] / left[left > 0]
 
 
 class Charging(Replay):
@@ -81,12 +34,10 @@ class Charging(Replay):
         self._hours = setting.calendar.hours
         # The planner must not see the end of the period, which the daily commands know nothing
         # of. So a session that crosses it runs twice: cut for the accounts, whole for the planner.
-        cut, whole = sessions.within(period), sessions.within(range(period.start, 2**40))
+        cut, whole = sessions.within(period), sessions.within(onward_from(period.start))
         crossing = sessions.end[cut.row] > period.stop
         beyond = whole[(whole.start < period.stop) & (whole.end > period.stop)]
-        cars = Sessions(
-            *(np.concatenate((getattr(cut, f.name), getattr(beyond, f.name))) for f in fields(cut))
-        )
+        cars = Sessions.joined([cut, beyond])
         order = np.argsort(cars.row, kind="stable")
         self._cars = cars[order]
         self._counted = order < len(cut.row)
@@ -101,9 +52,8 @@ class Charging(Replay):
 
     def present(self, day: Day) -> Present:
         cars, rows = self._cars, self._known_cars()
-        need, power = self._need[rows], cars.power[rows]
-        left = np.maximum((cars.deadline[rows] - day.first) * self._hours, need / power)
-        return left[left > 0], need[left > 0] / left[left > 0]
+        hours_left = (cars.deadline[rows] - day.first) * self._hours
+        return car_states(hours_left, self._need[rows], cars.power[rows])
 
     def run(self, day: Day, control: str | Floats) -> Floats:
         cars, load = self._cars, np.zeros(len(day.steps))

@@ -30,6 +30,7 @@ class Heaters(Group):
     kind = "water-heater"
     rules = ("thermostat", "night_timer", "cheapest_hours")
     command = "chance"
+    subject = "home"
     habit = "litres drawn, per home and day"
 
     def __init__(self, name: str, setting: Setting, options: HeaterSettings) -> None:

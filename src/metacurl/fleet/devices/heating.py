@@ -31,10 +31,20 @@ class Draws:
             self._homes[day, until] = np.flatnonzero(np.bincount(self.home[rows]))
         return self._homes[day, until]
 
+    def _rows(self, day: Day) -> slice:
+        return slice(*np.searchsorted(self.time, (day.first, day.end)).tolist())
+
+    def joining(self, day: Day, homes: Ints) -> Ints:
+        """The first step of the day at which each home is known to exist."""
+        joins, rows = np.full(len(self.ids), day.end), self._rows(day)
+        joins[self.homes(day, day.first)] = day.first
+        np.minimum.at(joins, self.home[rows], self.time[rows].astype(np.int64))
+        return joins[homes]
+
     def litres(self, day: Day, homes: Ints) -> Floats:
         """[step, home, tick]"""
         ticks = round(self._calendar.hours / TICK_HOURS)
-        rows = slice(*np.searchsorted(self.time, (day.first, day.end)).tolist())
+        rows = self._rows(day)
         moment = ((self.time[rows] - day.first) * ticks + 1e-6).astype(np.int64)
         step, tick = np.divmod(moment.clip(max=len(day.steps) * ticks - 1), ticks)
         litres = np.zeros((len(day.steps), len(homes), ticks))
@@ -56,9 +66,8 @@ class Homes(Replay):
         if options.initial_c is not None:
             self._initial[:] = options.initial_c
         self._temperature, self._running = self._initial.copy(), np.zeros(len(self._keys))
-        self._heat, self._unmet, self._switches, self._wanted, self._days = np.zeros(
-            (5, len(self._keys))
-        )
+        totals = np.zeros((5, len(self._keys)))
+        self._heat, self._unmet, self._switches, self._wanted, self._days = totals
 
     def present(self, day: Day) -> Present:
         return (self._temperature[self._draws.homes(day, day.first)],)
@@ -66,7 +75,7 @@ class Homes(Replay):
     def run(self, day: Day, control: str | Floats) -> Floats:
         calendar, homes = self._setting.calendar, self._draws.homes(day, day.end)
         litres, load = self._draws.litres(day, homes), np.zeros(len(day.steps))
-        joins = self._joining(day, homes)
+        joins = self._draws.joining(day, homes)
         timer = self._timer(day, control) if isinstance(control, str) else None
         for index, step in enumerate(day.steps):
             metered = joins <= step
@@ -91,15 +100,6 @@ class Homes(Replay):
         self._wanted[homes] += self._tank.demand(litres.sum(axis=(0, 2)))
         self._days[homes] += (day.end - joins) * calendar.hours / 24
         return load
-
-    def _joining(self, day: Day, homes: Ints) -> Ints:
-        """The first step of the day at which each home is known to exist."""
-        draws = self._draws
-        joins = np.full(len(draws.ids), day.end)
-        joins[draws.homes(day, day.first)] = day.first
-        rows = slice(*np.searchsorted(draws.time, (day.first, day.end)).tolist())
-        np.minimum.at(joins, draws.home[rows], draws.time[rows].astype(np.int64))
-        return joins[homes]
 
     def _timer(self, day: Day, rule: str) -> Bools:
         """The steps in which a rule tells all tanks to heat."""

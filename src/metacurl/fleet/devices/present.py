@@ -28,7 +28,8 @@ def state_table(file: Any, *columns: str) -> Table:
 def numbers(table: Table, column: str, unit: str = "", most: float = np.inf) -> Floats:
     """A column in which every row must hold a number from 0 to `most`."""
     values = read_numbers(table, column, unit)
-    for row in np.flatnonzero(~((values >= 0) & (values <= most)))[:1]:
-        wanted = "of 0 or more" if most == np.inf else f"from 0 to {most:g}"
-        raise table.error(column, row, f"is not a number {wanted}. Correct it.")
+    wanted = "of 0 or more" if most == np.inf else f"from 0 to {most:g}"
+    table.refuse(
+        column, ~((values >= 0) & (values <= most)), f"is not a number {wanted}. Correct it."
+    )
     return values

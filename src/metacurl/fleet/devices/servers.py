@@ -33,6 +33,7 @@ class Servers(Group):
     kind = "servers"
     rules = ("always_on", "reactive")
     command = "run_machines"
+    logs_every_step = True
     habit = "new demand, as the square root of a share of capacity, summed over the day"
 
     def __init__(self, name: str, setting: Setting, options: ServerSettings) -> None:

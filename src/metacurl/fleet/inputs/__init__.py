@@ -2,7 +2,6 @@
 
 from metacurl.fleet.inputs.draws import read_draws
 from metacurl.fleet.inputs.log import InputLog, LogEntry
-from metacurl.fleet.inputs.output import write_csv, write_text
 from metacurl.fleet.inputs.requests import read_requests
 from metacurl.fleet.inputs.series import read_series
 from metacurl.fleet.inputs.sessions import read_sessions
@@ -40,6 +39,4 @@ __all__ = [
     "read_requests",
     "read_series",
     "read_sessions",
-    "write_csv",
-    "write_text",
 ]

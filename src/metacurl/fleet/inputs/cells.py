@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from metacurl.fleet.inputs.words import fold
+from metacurl.words import fold
 
 Cells: TypeAlias = "np.ndarray | pd.Series"
 

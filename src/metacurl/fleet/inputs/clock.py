@@ -11,6 +11,7 @@ from metacurl.fleet.inputs.cells import groups
 from metacurl.fleet.inputs.time_shapes import DAY, MINUTE, NAT, SECOND
 
 _QUARTER = 15 * MINUTE  # clocks change only on the quarter-hour
+SKIPPED = "a time that the clock skips: moved forward"
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def on_clock(utc: np.ndarray, zone: str) -> np.ndarray:
 def describe(utc: int, *zones: str) -> str:
     """A time for a message, on each of these clocks and in UTC."""
     moment = pd.Timestamp(utc, tz="UTC")
-    layout = "%Y-%m-%d %H:%M" + ":%S" * bool(moment.second)
+    layout = "%Y-%m-%d %H:%M:%S" if moment.second else "%Y-%m-%d %H:%M"
     clocks = dict.fromkeys([*(zone for zone in zones if zone != "UTC"), "UTC"])
     first, *others = (f"{moment.tz_convert(zone):{layout}} {zone}" for zone in clocks)
     return f"{first} ({', '.join(others)})" if others else first

@@ -64,8 +64,9 @@ def read_delimited(file: str, content: bytes, wanted: Sequence[Wanted]) -> Sheet
 
 def _candidates(top: list[str]) -> Iterator[Header[tuple[str, int]]]:
     declared = top[0][4] if top and top[0].lower().startswith("sep=") and len(top[0]) == 6 else ""
+    separators = declared + _SEPARATORS if declared.isascii() else _SEPARATORS
     for index in range(len(top)):
-        for separator in declared * declared.isascii() + _SEPARATORS:
+        for separator in separators:
             reader = csv.reader(top[index:], delimiter=separator, skipinitialspace=True)
             try:
                 names = next(reader)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from metacurl.errors import InputError
 from metacurl.fleet.inputs import units
-from metacurl.fleet.inputs.clock import as_index
+from metacurl.fleet.inputs.clock import SKIPPED, as_index
 from metacurl.fleet.inputs.intervals import resolve_repeated_hour, runs
 from metacurl.fleet.inputs.log import InputLog
 from metacurl.fleet.inputs.numbers import check_default_unit, read_numbers
@@ -41,7 +41,7 @@ def read_draws(source: DrawSource, *, timezone: str, log: InputLog) -> pd.DataFr
     table.drop(volumes < 0, "the volume is negative", "volume")
     table.check_usable("volume")
 
-    table.note(times.shift < 0, "a time that the clock skips: moved forward")
+    table.note(times.shift < 0, SKIPPED)
     utc = resolve_repeated_hour(table, times, volumes, devices.codes)
     table.columns.clear()
     rows = sort_without_repeats(table, devices.codes, utc, [volumes])

@@ -9,7 +9,7 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from metacurl.errors import InputError
-from metacurl.fleet.inputs.words import suggestion
+from metacurl.words import suggestion
 
 MAX_BYTES = 2 * 2**30
 

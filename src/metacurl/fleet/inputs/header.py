@@ -9,7 +9,7 @@ import numpy as np
 
 from metacurl.errors import InputError
 from metacurl.fleet.inputs.cells import Cells, as_text, fingerprint
-from metacurl.fleet.inputs.words import fold, listing, quote, squeeze, suggestion
+from metacurl.words import fold, listing, quote, squeeze, suggestion
 
 MAX_TITLE_ROWS = 200
 MAX_NOTE_ROWS = 10  # of units below the header, or of totals and remarks below the data

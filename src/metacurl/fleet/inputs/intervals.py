@@ -13,6 +13,7 @@ from metacurl.fleet.inputs.sources import IntervalSource
 from metacurl.fleet.inputs.table import Table
 from metacurl.fleet.inputs.time_shapes import HOUR, MINUTE
 from metacurl.fleet.inputs.times import read_times
+from metacurl.model.validation import first_true
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,7 @@ def read_intervals(
     known = np.flatnonzero(~np.isnan(values[rows]))
     first, last = (known[0], known[-1] + 1) if len(known) else (0, 0)
     outer = np.append(rows[:first], rows[last:])
-    garbled = np.zeros(len(table), bool)
-    garbled[outer] = cells.holds(cells.take(table.cells(key)[0], outer), _has_digit)
-    table.drop(garbled, "the value is not a usable number", key)
+    table.drop(table.holds(key, outer, _has_digit), "the value is not a usable number", key)
     table.drop(rows[:first], "no value, before the first row that has one")
     table.drop(rows[last:], "no value yet, after the last row that has one")
     table.check_usable(key)
@@ -67,21 +66,20 @@ def _has_digit(text: str) -> bool:
 
 def _drop_untimed(table: Table, key: str, times: Times, values: np.ndarray) -> None:
     valued = ~np.isnan(values)
-    suspects = np.flatnonzero(times.unread & valued)
-    suspect_cells = cells.take(table.cells("time")[0], suspects)
-    for row in suspects[cells.holds(suspect_cells, lambda text: text.strip()[:1].isdigit())][:1]:
-        cause = "is not a time that can be read. Write it like 2024-01-31 13:00."
-        raise table.error("time", row, cause)
+    table.refuse(
+        "time",
+        table.holds("time", times.unread & valued, lambda text: text.strip()[:1].isdigit()),
+        "is not a time that can be read. Write it like 2024-01-31 13:00.",
+    )
     table.drop_notes(~times.unread)
     table.drop_unread("time", times.unread, "time", "date")
     table.check_usable(key)
-    for row in np.flatnonzero((times.shift < 0) & valued)[:1]:
-        raise table.error(
-            "time",
-            row,
-            f"does not exist in {times.zone}, where the clock skips that hour. If the file's "
-            'times are on another clock, set timezone, as in timezone = "UTC". Or remove the row.',
-        )
+    table.refuse(
+        "time",
+        (times.shift < 0) & valued,
+        f"does not exist in {times.zone}, where the clock skips that hour. If the file's "
+        'times are on another clock, set timezone, as in timezone = "UTC". Or remove the row.',
+    )
     table.drop(times.shift < 0, "an empty row for a time that the clock skips")
 
 
@@ -93,7 +91,7 @@ def _distinct_rows(
     again = np.flatnonzero(np.diff(utc[rows]) == 0)
     earlier, later = rows[again], rows[again + 1]
     empty = np.isnan(values[later])
-    for index in np.flatnonzero(~empty & (values[earlier] != values[later]))[:1]:
+    if (index := first_true(~empty & (values[earlier] != values[later]))) is not None:
         one, other = earlier[index], later[index]
         raise InputError(
             f"{table.place(other)}: two different values for {table.written('time', other)}, "

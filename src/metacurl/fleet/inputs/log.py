@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from metacurl.words import counted
+
 Action = Literal["dropped", "repaired"]
+
+_LINES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,13 @@ class LogEntry:
     reason: str
     count: int
     lines: tuple[int, ...] = field(repr=False)
+
+    def __str__(self) -> str:
+        lines = ", ".join(map(str, self.lines[:_LINES_SHOWN]))
+        if self.count > _LINES_SHOWN:
+            lines += ", ..."
+        rows, noun = counted(self.count, "row"), "line" if self.count == 1 else "lines"
+        return f"{Path(self.file).name}: {self.action} {rows} ({noun} {lines}): {self.reason}"
 
 
 @dataclass

@@ -12,7 +12,7 @@ from metacurl.errors import InputError
 from metacurl.fleet.inputs import cells
 from metacurl.fleet.inputs.table import Table
 from metacurl.fleet.inputs.units import find_unit
-from metacurl.fleet.inputs.words import fold
+from metacurl.words import fold
 
 _NUMBER = re.compile(
     r"(?P<before>[^0.,]*(?:(?<=kr)\.)?)(?P<digits>(?:0[0.,' ]*)?[.,]?0+[.,]?)"

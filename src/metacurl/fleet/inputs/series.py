@@ -11,6 +11,7 @@ from metacurl.fleet.inputs.log import InputLog
 from metacurl.fleet.inputs.numbers import read_numbers
 from metacurl.fleet.inputs.sources import SeriesSource
 from metacurl.fleet.inputs.table import Table
+from metacurl.model.validation import first_true
 
 
 def read_series(
@@ -35,7 +36,7 @@ def read_series(
 
 def _refuse_gaps(table: Table, intervals: Intervals, zones: tuple[str, str]) -> None:
     rows, starts, ends = intervals.rows, intervals.starts, intervals.ends
-    for index in np.flatnonzero(np.isnan(intervals.values))[:1]:
+    if (index := first_true(np.isnan(intervals.values))) is not None:
         raise table.error(
             "value",
             rows[index],
@@ -43,7 +44,8 @@ def _refuse_gaps(table: Table, intervals: Intervals, zones: tuple[str, str]) -> 
             f"which is {describe(starts[index], *zones)}. Fill it in.",
         )
     gaps = np.flatnonzero(ends[:-1] < starts[1:])
-    for index in gaps[:1]:
+    if len(gaps):
+        index = gaps[0]
         before, after = rows[index : index + 2]
         others = f" The file has {len(gaps):,} gaps in all." if len(gaps) > 1 else ""
         raise InputError(

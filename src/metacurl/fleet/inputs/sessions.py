@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from metacurl.fleet.inputs import units
-from metacurl.fleet.inputs.clock import Times, as_index
+from metacurl.fleet.inputs.clock import SKIPPED, Times, as_index
 from metacurl.fleet.inputs.log import InputLog
 from metacurl.fleet.inputs.numbers import check_default_unit, read_numbers
 from metacurl.fleet.inputs.ordering import sort_without_repeats
@@ -39,7 +39,7 @@ def read_sessions(source: SessionSource, *, timezone: str, log: InputLog) -> pd.
 
     for times in (plug_in, plug_out, *stated):
         table.note(times.shift > 0, "a time that the clock repeats: taken as the first")
-        table.note(times.shift < 0, "a time that the clock skips: moved forward")
+        table.note(times.shift < 0, SKIPPED)
     departure = _departures(table, stated[0], plug_in, plug_out) if stated else plug_out.utc
     power = _powers(table)
     table.columns.clear()  # the text is the larger half of the memory, and is no longer needed
@@ -72,7 +72,7 @@ def _powers(table: Table) -> np.ndarray:
     power = read_numbers(table, "power", "kW")
     if np.count_nonzero(power > _MOST_KW) > np.count_nonzero(power > 0) / 2:
         cause = 'is too much for a car in kW. Give kW, or set power = "" to ignore the column.'
-        raise table.error("power", int((power > _MOST_KW).argmax()), cause)
+        table.refuse("power", power > _MOST_KW, cause)
     faulty = ~(power > 0) & ~table.holds_nothing("power", np.isnan(power))
     table.note(faulty, "the power is not a positive number: the group's is used")
     return np.where(faulty, np.nan, power)

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from metacurl.fleet.inputs.setting_types import BACKSLASH_ADVICE
-from metacurl.fleet.inputs.words import quote, suggestion
+from metacurl.words import advice, quote, suggestion
 
 TAG = "kind"
 
@@ -33,10 +33,10 @@ def explain_syntax(error: tomllib.TOMLDecodeError, text: str) -> str:
     number = min(int(found[1]), len(lines)) if found else len(lines)
     line = lines[number - 1]
     if re.search("overwrite|twice|Duplicate", cause):
-        advice = "this key or table is given twice, so remove one"
+        remedy = "this key or table is given twice, so remove one"
     else:
-        advice = next(hint for pattern, hint in _SYNTAX_ADVICE.items() if re.search(pattern, line))
-    return f"line {number}: {quote(line)} is not valid TOML ({cause}): {advice}."
+        remedy = next(hint for pattern, hint in _SYNTAX_ADVICE.items() if re.search(pattern, line))
+    return f"line {number}: {quote(line)} is not valid TOML ({cause}): {remedy}."
 
 
 def explain_validation(error: ValidationError, settings: Mapping[str, Any]) -> str:
@@ -82,7 +82,7 @@ def _key_path(keys: Sequence[str | int], *, is_table: bool) -> str:
 
 def _cause(fault: Mapping[str, Any]) -> str:
     context, value = fault.get("ctx", {}), fault["input"]
-    choices = (context.get("expected_tags") or str(context.get("expected"))).replace("'", '"')
+    choices = re.findall("'(.*?)'", context.get("expected_tags") or str(context.get("expected")))
     match fault["type"]:
         case "missing":
             return "this is missing; add it"
@@ -94,11 +94,9 @@ def _cause(fault: Mapping[str, Any]) -> str:
                     return f"unknown key {quote(key)}{near}"
             return f"the key {quote(TAG)} is missing; add it"
         case "union_tag_invalid":
-            near = suggestion(context["tag"], re.findall('"(.*?)"', choices))
-            return f"unknown {TAG} {quote(context['tag'])}{near}; choose from {choices}"
+            return f"unknown {TAG} {quote(context['tag'])}{advice(context['tag'], choices)}"
         case "literal_error":
-            near = suggestion(str(value), re.findall('"(.*?)"', choices))
-            return f"this is not one of the choices{near}; write {choices}"
+            return f"this is not known{advice(str(value), choices)}"
         case "list_type" | "tuple_type" if isinstance(value, Mapping):
             return f"this is a list of tables; write [[{fault['loc'][-1]}]], with double brackets"
         case "list_type" | "tuple_type":

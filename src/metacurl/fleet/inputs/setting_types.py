@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
-from metacurl.fleet.inputs.words import fold, suggestion
+from metacurl.words import fold, suggestion
 
 BACKSLASH_ADVICE = (
     "in double quotes a backslash starts an escape, so write a Windows path with forward "

@@ -13,7 +13,7 @@ from metacurl.errors import InputError
 from metacurl.fleet.inputs.files import decode, read_bytes
 from metacurl.fleet.inputs.setting_errors import TAG, explain_syntax, explain_validation
 from metacurl.fleet.inputs.setting_types import fold_choice
-from metacurl.fleet.inputs.words import listing, quote, suggestion
+from metacurl.words import advice, quote
 
 
 class Settings(BaseModel):
@@ -42,9 +42,7 @@ class Settings(BaseModel):
         fields = {field.alias or name: field for name, field in cls.model_fields.items()}
         for key, value in settings.items():
             if key not in fields:
-                near = suggestion(str(key), fields)
-                advice = near or f"; the keys of this table are {listing(fields, 40)}"
-                raise ValueError(f"unknown key {quote(key)}{advice}")
+                raise ValueError(f"unknown key {quote(key)}{advice(str(key), fields)}")
             kinds = (fields[key].annotation, *get_args(fields[key].annotation))
             if isinstance(value, bool) and bool not in kinds:
                 raise ValueError(f"{key} cannot be true or false; give it a value or remove it")

@@ -12,6 +12,8 @@ from metacurl.fleet.inputs import units
 from metacurl.fleet.inputs.setting_types import AnyCase, ClockTime, TimeZone, resolve_path
 from metacurl.fleet.inputs.settings import Settings
 
+PUBLISHED = dt.time(13)
+
 
 def _files(value: object, info: ValidationInfo) -> Any:
     if isinstance(value, pd.DataFrame):
@@ -71,7 +73,7 @@ class SeriesSource(IntervalSource):
 class PriceSource(SeriesSource):
     """Prices of electricity. The next day's appear at `published`, on the fleet's clock."""
 
-    published: ClockTime = dt.time(13)
+    published: ClockTime = PUBLISHED
 
     @field_validator("unit")
     @classmethod

@@ -1,7 +1,7 @@
 """The rows of a source, from however many files, and the account of those set aside."""
 
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,9 @@ from metacurl.fleet.inputs.files import check_size, decode, find_files, read_byt
 from metacurl.fleet.inputs.header import MAX_NOTE_ROWS, Sheet, Wanted
 from metacurl.fleet.inputs.log import Action, InputLog
 from metacurl.fleet.inputs.sources import Source
-from metacurl.fleet.inputs.words import fold, listing, quote
 from metacurl.fleet.inputs.workbook import FRAME, is_workbook, read_frame, read_workbook
+from metacurl.model.validation import first_true
+from metacurl.words import fold, listing, quote
 
 
 class NoRowsError(InputError):
@@ -86,6 +87,17 @@ class Table:
             f"{self.place(row)}, column {self.label(key)}: {self.written(key, row)} {cause}"
         )
 
+    def refuse(self, key: str, faulty: np.ndarray, cause: str) -> None:
+        """Raise the `error` of the first row that is faulty, if any is."""
+        if (row := first_true(faulty)) is not None:
+            raise self.error(key, row, cause)
+
+    def holds(self, key: str, among: np.ndarray, test: Callable[[str], bool]) -> np.ndarray:
+        """Those of the rows `among`, a mask or indices, whose first cell passes the test."""
+        found = np.zeros(len(self), bool)
+        found[among] = cells.holds(cells.take(self.cells(key)[0], among), test)
+        return found
+
     def holds_nothing(self, key: str, among: np.ndarray) -> np.ndarray:
         """Those of the rows `among` whose cell is blank or says that it has no value."""
         found = np.zeros(len(self), bool)
@@ -133,7 +145,7 @@ class Table:
         usable = np.bincount(self.file_codes[self.kept], minlength=len(self.files))
         # Among many files, a short one may well hold only a bad row or two.
         bad = (unusable > usable) & ((unusable > MAX_NOTE_ROWS) | (unusable.sum() > usable.sum()))
-        for code in np.flatnonzero(bad)[:1]:
+        if (code := first_true(bad)) is not None:
             own = [f._replace(rows=f.rows[self.file_codes[f.rows] == code]) for f in self._faults]
             rows, reason, column = max(own, key=lambda fault: len(fault.rows))
             raise InputError(

@@ -96,10 +96,10 @@ def _add_numbered_hours(
 def _check_zone(table: Table, key: str, local: np.ndarray, zone: str) -> None:
     """Reading a column named HourUTC on the fleet's clock would shift every row unnoticed."""
     says_utc = re.search(r"(?<![a-z])(utc|gmt)(?![a-z])|UTC|Utc", table.label(key))
-    if says_utc and not table.source.timezone and zone != "UTC" and local.any():
-        raise table.error(
+    if says_utc and not table.source.timezone and zone != "UTC":
+        table.refuse(
             key,
-            int(local.argmax()),
+            local,
             'has no offset, and the column\'s name mentions UTC. Add timezone = "UTC" to this '
             f'table of the settings, or timezone = "{zone}" if the times are local.',
         )

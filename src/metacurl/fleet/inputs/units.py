@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 from pydantic import AfterValidator
 
-from metacurl.fleet.inputs.words import fold, listing
+from metacurl.words import fold, listing
 
 _GALLON = Fraction("3.785411784")  # US
 

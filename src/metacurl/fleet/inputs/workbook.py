@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 from metacurl.errors import InputError
 from metacurl.fleet.inputs.cells import spell
 from metacurl.fleet.inputs.header import MAX_TITLE_ROWS, Header, Sheet, Wanted, find_header
-from metacurl.fleet.inputs.words import fold, listing, quote
+from metacurl.words import fold, listing, quote
 
 FRAME = "DataFrame"
 

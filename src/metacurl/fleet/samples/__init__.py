@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from metacurl.csv_output import csv_chunks
 from metacurl.errors import InputError
-from metacurl.fleet.inputs.output import csv_chunks, write_text
-from metacurl.fleet.inputs.words import fold, listing, quote
 from metacurl.fleet.samples import simulate
+from metacurl.words import advice, fold, quote
+from metacurl.writing import write_text
 
 _START, _DAYS = "2025-02-03", 71
 _HISTORIES: dict[str, tuple[str, Callable[[str, int], pd.DataFrame]]] = {
@@ -27,7 +28,7 @@ def init(kind: str, folder: str | os.PathLike[str]) -> Path:
     """
     kind, folder = fold(kind), Path(folder)
     if kind not in _HISTORIES:
-        raise InputError(f"there is no kind {quote(kind)}; choose one of {listing(_HISTORIES)}")
+        raise InputError(f"there is no kind {quote(kind)}{advice(kind, _HISTORIES)}")
     name, history = _HISTORIES[kind]
     parts = [
         files(__name__).joinpath(f"{part}.toml").read_text("utf-8") for part in (kind, "market")

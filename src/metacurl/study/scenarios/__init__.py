@@ -10,6 +10,7 @@ from metacurl.model import validation as check
 from metacurl.study.problem import Scenario
 from metacurl.study.scenarios import drones, job_queue, mazes, random_models, tanks
 from metacurl.study.scenarios.processes import Variant
+from metacurl.words import advice
 
 _SUITE: dict[str, Callable[[Variant], Scenario]] = {
     "maze-still": mazes.still,
@@ -44,7 +45,7 @@ def scenario(name: str, episodes: int = 300, seed: int = 0, samples: int | None 
     episodes, seed = check.as_size(episodes, "episodes"), int(check.as_indices(seed, "seed", 2**32))
     if name not in SCENARIOS:
         raise InputError(
-            f"there is no scenario {name!r}; choose from {', '.join(SCENARIOS)}. "
+            f"there is no scenario {name!r}{advice(name, SCENARIOS)}. "
             "A study also takes suite, or your own as module:name"
         )
     place = list(SCENARIOS).index(name)

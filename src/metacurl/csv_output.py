@@ -1,19 +1,17 @@
-"""Writing CSV and text files."""
+"""Tables as CSV that a spreadsheet reads as it was meant."""
 
 import os
 import re
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from metacurl.errors import InputError
+from metacurl.writing import replacing
 
 _CHUNK_ROWS = 100_000
+_FLOAT = "{:.12g}".format
 
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -22,31 +20,8 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     Times with a zone are written in UTC, floats with 12 significant digits, and missing values
     as empty cells. Text that a spreadsheet would run as a formula gets an apostrophe before it.
     """
-    _write(csv_chunks(frame), Path(path))
-
-
-def write_text(text: str, path: str | os.PathLike[str]) -> None:
-    """Write UTF-8. The file is replaced whole or not at all."""
-    _write([text], Path(path))
-
-
-def _write(chunks: Iterable[str], path: Path) -> None:
-    draft = path.parent / f".{uuid.uuid4().hex}.tmp"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("w", encoding="utf-8", errors="replace", newline="") as stream:
-            stream.writelines(chunks)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(
-            f"{path}: cannot be written: {error.strerror or error}. Close it if it is open in "
-            "another program, or choose a folder that can be written to and has room."
-        ) from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    with replacing(path) as stream:
+        stream.writelines(chunk.encode(errors="replace") for chunk in csv_chunks(frame))
 
 
 def csv_chunks(frame: pd.DataFrame) -> Iterator[str]:
@@ -62,7 +37,7 @@ def _cells(column: pd.Series) -> list[str]:
     if values.dtype.kind == "M":
         texts = _times(pd.DatetimeIndex(values))
     elif values.dtype.kind == "f":
-        texts = [f"{value:.12g}" for value in (values.to_numpy(float) + 0.0).tolist()]
+        texts = list(map(_FLOAT, (values.to_numpy(float) + 0.0).tolist()))
     else:
         texts = list(map(str if values.dtype.kind in "iub" else _cell, values.tolist()))
     return np.array([*texts, ""], object)[codes].tolist()  # a missing value has the code -1
@@ -78,7 +53,7 @@ def _cell(value: object) -> str:
     if isinstance(value, pd.Timestamp):
         return _times(pd.DatetimeIndex([value]))[0]
     if isinstance(value, float):
-        return f"{value + 0.0:.12g}"
+        return _FLOAT(value + 0.0)
     text = str(value)
     if not isinstance(value, int) and text.startswith(("=", "+", "-", "@", "\t", "\r")):
         text = "'" + text

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from metacurl.csv_output import write_csv
 from metacurl.errors import InputError
-from metacurl.fleet.inputs import InputLog, write_csv
+from metacurl.fleet.inputs import InputLog
 
 
 def test_times_floats_and_text(tmp_path):
