@@ -78,6 +78,48 @@ def test_a_loaded_learner_goes_on_bit_for_bit(make, tmp_path):
     assert_same_state(steady.export(), interrupted.export())
 
 
+@every_learner
+def test_the_built_in_parts_pass_the_checker(make):
+    online.check_learner(lambda: make(joined()))
+
+
+def test_the_forecast_planner_passes_the_checker():
+    online.check_learner(lambda: mc.MetaCURL(joined(), experts=online.ForecastPlanner(10)))
+
+
+class Unseeded(online.PooledEstimator):
+    def update(self, counts, context):
+        super().update(counts + np.random.default_rng().random(counts.shape))
+
+
+class FadingOnReading(online.PooledEstimator):
+    def estimate(self, context):
+        self.counts = 0.9 * self.counts + 0.1
+        return super().estimate()
+
+
+class Unlisted(online.PooledEstimator):
+    state = ()
+
+
+class HoldingObjects(online.PooledEstimator):
+    state, extra = ("counts", "extra"), None
+
+
+@pytest.mark.parametrize(
+    ("estimator", "fault"),
+    [
+        (Unseeded, "episode 2, two new learners"),
+        (FadingOnReading, "a plan that was dropped"),
+        (Unlisted, "episode 2, a restored learner"),
+        (HoldingObjects, "estimator/extra holds Python objects"),
+    ],
+)
+def test_the_checker_names_each_broken_promise(estimator, fault):
+    with pytest.raises(mc.InputError, match=fault):
+        online.check_learner(lambda: mc.MetaCURL(small(), estimator=estimator(small())))
+
+
 @pytest.mark.parametrize("name", ["default", "greedy", "published"])
 def test_files_of_format_1_still_load(name):
     """Each was saved after three episodes and a plan, so it holds that plan too."""

@@ -1,5 +1,6 @@
 """Learners that plan each episode, and the parts that they are made of."""
 
+from metacurl.online.checker import check_learner
 from metacurl.online.estimators import NoiseEstimator, PooledEstimator
 from metacurl.online.greedy import MirrorLearner
 from metacurl.online.kernel import KernelEstimator
@@ -36,5 +37,6 @@ __all__ = [
     "Round",
     "SleepingEWA",
     "Weighting",
+    "check_learner",
     "load",
 ]
