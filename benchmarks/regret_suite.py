@@ -191,7 +191,7 @@ def variants() -> list[tuple[str, bool, Make, AbstractContextManager]]:
         ("Its pattern", False, default, change(online.NoiseTracker, "_directions", fixed_pattern)),
         ("The outlook", False, default, change(outlook.Outlook, "change", no_change)),
         ("The outlook", True, default, change(outlook.Outlook, "change", no_change)),
-        ("The test for news", True, default, change(outlook.Outlook, "is_news", lambda *_: False)),
+        ("The test for news", True, default, change(outlook, "_NEWS", np.inf)),
         ("The replays", False, without(*"234567"), nullcontext()),
         ("The prior over experts", False, no_prior, nullcontext()),
         ("The mirror experts", False, without("mirror"), nullcontext()),

@@ -72,10 +72,21 @@ def test_a_forecast_that_says_nothing_is_doubted(true, name):
     assert [each for each in weights if "forecast" in each] == [name]
 
 
-def test_a_forecast_of_a_sudden_change_is_believed():
-    objectives = [goal(day // 15) for day in range(18)]
-    noisy = [each + Linear(0.05 * COSTS[day % 8]) for day, each in enumerate(objectives)]
-    assert relative_regrets(objectives, noisy)[15] < 0.1
+@pytest.mark.parametrize("error", [0.05, 1e-6, 0])
+def test_a_forecast_of_a_sudden_change_is_believed(error):
+    objectives = [goal(day // 15) for day in range(16)]
+    noisy = [each + Linear(error * COSTS[day % 8]) for day, each in enumerate(objectives)]
+    learner, rng = mc.MetaCURL(DYNAMICS), np.random.default_rng(0)
+    for day in range(15):  # with few samples, the experts' records stay close
+        learner.plan(noisy[day])
+        learner.observe(objectives[day], rng.multinomial(20, LAW))
+    model = learner.estimate()
+    loss, uniform = (
+        objectives[15].value(model.occupancy(policy))
+        for policy in (learner.plan(noisy[15]), model.uniform_policy())
+    )
+    best = mc.solve(model, objectives[15]).value
+    assert loss - best < 0.05 * (uniform - best)
 
 
 def test_labels_in_no_order_pick_out_their_objectives():

@@ -72,10 +72,16 @@ class Outlook(ArrayState):
         """Whether the prediction leaves forecasts almost no say."""
         return bool(self._coefficients(forecast, alike)[0] > 1 - _LITTLE_SAY)
 
-    def is_news(self, change: Floats) -> bool:
-        """Whether history disagrees with a forecast by far more than forecasts have erred."""
+    def is_implausible(self, error: Floats) -> bool:
+        """Whether this is far more than forecasts have erred."""
         squares, episodes = self.forecast_errors
-        return bool(episodes * dot(change, change) > _NEWS**2 * squares)
+        return bool(episodes * dot(error, error) > _NEWS**2 * squares)
+
+    def is_news(self, forecast: Floats, alike: Floats | None) -> bool:
+        """Whether no error explains how far a forecast is from both the last and the expected."""
+        from_last = self.history[0] - forecast
+        from_expected = from_last + self.change(None, alike)
+        return self.is_implausible(from_last) and self.is_implausible(from_expected)
 
     def shifted(self, objective: Objective, change: Floats) -> Objective:
         if not change.any():

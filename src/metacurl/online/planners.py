@@ -73,14 +73,15 @@ class Planners(ArrayState):
             return proposals or {"uniform": request.estimate.uniform_policy()}
         estimate, forecast = request.estimate, Loss.of(request.forecast, request.estimate.shape)
         gradient = request.notes["forecast"] = self.outlook.gradient(forecast)
-        change = self.outlook.change(gradient, self._alike(label))
-        news = self.outlook.is_news(change)
-        guess = forecast if news else self.outlook.shifted(forecast, change)
+        alike = self._alike(label)
+        change = self.outlook.change(gradient, alike)
+        overdone = self.outlook.is_implausible(change)
+        guess = forecast if overdone else self.outlook.shifted(forecast, change)
         iterations = _AFRESH * self.iterations
         plan = improve(estimate, guess, iterations=iterations, constraints=request.constraints)
-        if news:
+        if overdone or self.outlook.is_news(gradient, alike):
             return {"forecast": plan.policy}
-        doubted = self.outlook.doubts(gradient, self._alike(label))
+        doubted = self.outlook.doubts(gradient, alike)
         return {"doubted forecast" if doubted else "forecast": plan.policy} | proposals
 
     def _from_history(self, label: str) -> dict[str, Floats]:
