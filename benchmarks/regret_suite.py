@@ -14,7 +14,7 @@ import numpy as np
 
 import metacurl as mc
 from metacurl import online, study
-from metacurl.online import filters, hypotheses, outlook
+from metacurl.online import filters, hypotheses, outlook, revision
 
 SEEDS, FEW_SEEDS = range(10), range(2)
 WARM_UP, FLOOR = 16, 0.1
@@ -185,10 +185,11 @@ def variants() -> list[tuple[str, bool, Make, AbstractContextManager]]:
     default, directions, change = mc.MetaCURL, online.NoiseTracker._directions, patch.object
     return [
         ("The noise tracker, for Algorithm 3", False, algorithm_3, nullcontext()),
-        ("Its jumps", False, default, change(hypotheses, "HAZARD", 1e-200)),
+        ("Its jumps", False, default, change(hypotheses, "HAZARDS", (1e-200, 1e-200))),
         ("Its drift", False, default, change(hypotheses, "DRIFTS", np.zeros(2))),
         ("Its bands, but for the mean", False, default, change(filters, "BAND_EDGES", (1,))),
         ("Its pattern", False, default, change(online.NoiseTracker, "_directions", fixed_pattern)),
+        ("Its revision", False, default, change(revision.Revision, "change", lambda *_: 0.0)),
         ("The outlook", False, default, change(outlook.Outlook, "change", no_change)),
         ("The outlook", True, default, change(outlook.Outlook, "change", no_change)),
         ("The test for news", True, default, change(outlook, "_NEWS", np.inf)),

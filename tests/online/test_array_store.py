@@ -54,9 +54,9 @@ def test_foreign_and_newer_files_are_refused(path, monkeypatch):
     with pytest.raises(mc.InputError, match="cannot read"):
         mc.load(path.with_name("absent"))
     with monkeypatch.context() as newer:
-        newer.setattr(store, "FORMAT", 2)
+        newer.setattr(store, "FORMAT", 99)
         write_arrays(path, ARRAYS, kind="test")
-    assert_refused(path, "format 2, from a newer")
+    assert_refused(path, "format 99, from a newer")
     with path.open("wb") as stream:
         np.savez(stream, format=1, pickled=np.array([{}]))
     assert_refused(path, "not a metacurl test file")

@@ -69,7 +69,7 @@ def test_a_forecast_that_says_nothing_is_doubted(true, name):
     for state in states:
         learner.plan(goal(state))
         weights = learner.observe(goal(state if true else 0), COUNTS).weights
-    assert [each for each in weights if "forecast" in each] == [name]
+    assert [each for each in weights if each in ("forecast", "doubted forecast")] == [name]
 
 
 @pytest.mark.parametrize("error", [0.05, 1e-6, 0])
@@ -87,6 +87,24 @@ def test_a_forecast_of_a_sudden_change_is_believed(error):
     )
     best = mc.solve(model, objectives[15]).value
     assert loss - best < 0.05 * (uniform - best)
+
+
+def test_a_constant_bias_in_the_forecast_is_corrected():
+    costs = np.random.default_rng(1).random((24, 8, 3))
+    objectives, forecasts = (list(map(Linear, each)) for each in (costs, costs + 2 * COSTS[0]))
+    assert relative_regrets(objectives, forecasts)[12:].mean() < 0.02
+
+
+def test_a_forecast_in_other_units_is_followed():
+    costs = np.random.default_rng(1).random((24, 8, 3))
+    objectives, forecasts = (list(map(Linear, each)) for each in (costs, 1000 * costs))
+    assert relative_regrets(objectives, forecasts)[12:].mean() < 0.01
+
+
+def test_a_forecast_that_has_come_right_is_soon_trusted_again():
+    costs = np.random.default_rng(1).random((60, 8, 3))
+    guesses = np.concatenate((1 - costs[:40], costs[40:]))
+    assert relative_regrets(*(list(map(Linear, c)) for c in (costs, guesses)))[50:].mean() < 0.05
 
 
 def test_labels_in_no_order_pick_out_their_objectives():

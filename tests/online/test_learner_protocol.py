@@ -14,8 +14,9 @@ import metacurl as mc
 from metacurl import online
 from metacurl.objectives import KL, Custom, Linear, NegativeEntropy, Tracking
 from metacurl.online import threads
+from metacurl.online.state import within
 
-FIXTURES = Path(__file__).parent / "format1"
+FIXTURES = Path(__file__).parent
 LEARNERS = {
     "default": mc.MetaCURL,
     "greedy": lambda dynamics: mc.GreedyMDCURL(dynamics, learning_rate=0.5),
@@ -120,14 +121,23 @@ def test_the_checker_names_each_broken_promise(estimator, fault):
         online.check_learner(lambda: mc.MetaCURL(small(), estimator=estimator(small())))
 
 
-@pytest.mark.parametrize("name", ["default", "greedy", "published"])
-def test_files_of_format_1_still_load(name):
+@pytest.mark.parametrize(
+    "name", ["format1/default", "format1/greedy", "format1/published", "format2/default"]
+)
+def test_files_of_each_format_load_whole(name):
     """Each was saved after three episodes and a plan, so it holds that plan too."""
     learner = mc.load(FIXTURES / f"{name}.npz")
+    with np.load(FIXTURES / f"{name}.npz") as file:
+        stored = within("arrays/state", dict(file))
+    loaded = learner.export()
+    for key, array in stored.items():  # a migration may only add to an array
+        np.testing.assert_array_equal(loaded[key][tuple(map(slice, array.shape))], array, key)
+    if "default" in name:
+        assert learner.weighting.prior == mc.MetaCURL(learner.dynamics).weighting.prior
     assert learner.episode == 3
     result = learner.observe(*episode(learner.dynamics, 3))
     assert sum(result.weights.values()) == pytest.approx(1)
-    np.testing.assert_allclose(learner.plan().sum(axis=2), 1)
+    np.testing.assert_allclose(learner.plan(episode(learner.dynamics, 4)[0]).sum(axis=2), 1)
 
 
 def test_an_export_is_a_copy_and_fits_only_its_own_kind():

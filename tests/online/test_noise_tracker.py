@@ -99,6 +99,19 @@ def test_labels_keep_their_profiles_and_share_a_shift():
     assert np.sqrt(error(predictions[36:], laws[36:])) < 0.04  # only a Monday had shown the shift
 
 
+def test_a_weekly_cycle_is_found_without_labels():
+    laws = [coin(PROFILE if day % 7 < 5 else PROFILE[::-1]) for day in range(70)]
+    predictions, counts = follow(laws, 25)
+    assert error(predictions[-30:], laws[-30:]) < 0.3 * error(window(counts, 70), laws[-30:])
+
+
+def test_where_freak_episodes_recur_the_next_one_is_taken_for_no_jump():
+    freaks = [10, 22, 31, 45, 55]
+    laws = [coin(PROFILE + 0.4 * (day in freaks)) for day in range(57)]
+    predictions, _ = follow(laws, 100)
+    assert abs(predictions[56] - laws[56]).mean() < 0.4 / 2
+
+
 def test_a_random_label_costs_next_to_nothing():
     laws, labels = [coin(PROFILE)] * 60, np.random.default_rng(0).choice(list("abc"), 60).tolist()
     plain, labelled = (error(follow(laws, 5, each)[0][16:], laws[16:]) for each in (None, labels))

@@ -164,7 +164,8 @@ class FilterBank(ArrayState):
         self.means = _with_start(self.means, keep, means, axis=1)
         self.covariances = _with_start(self.covariances, keep, covariances, axis=2)
         self.weights = _with_start(self.weights, keep, weights, axis=3)
-        starts = _with_start(self.start_weights, keep, assume.HAZARD * worlds[:, 0], axis=1)
+        jumps = np.resize(assume.HAZARDS, len(worlds)) * worlds[:, 0]
+        starts = _with_start(self.start_weights, keep, jumps, axis=1)
         self.start_weights = starts / starts.sum()
 
     def _jumped(self, directions: Directions) -> tuple[Floats, Floats]:

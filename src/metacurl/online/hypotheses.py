@@ -14,10 +14,10 @@ DISPERSIONS = np.array([1, 3, 12, 80, 800, 1e4])  # the noise, over that of inde
 
 SLOPE_MEMORY = 0.9
 EFFECT_DRIFT = 0.003  # of an effect's own variance, each episode
-HAZARD = 0.003  # the chance of a sudden change, each episode
+HAZARDS = (0.001, 0.015)  # the chance of a jump, each episode, in a still world and a changing one
 FRESH_JUMP = 0.03  # the chance that a change is not of the same size as the last
 FORGETTING = 3e-4  # the share of each posterior that goes back to its prior, each episode
-TEMPERING = 0.8  # counts are not Gaussian, so their evidence is taken at less than face value
+TEMPERING = 0.9  # counts are not Gaussian, so their evidence is taken at less than face value
 _SURE = 1 - 1e-9
 
 

@@ -7,12 +7,15 @@ from metacurl.model.arithmetic import dot
 from metacurl.model.layout import fill, outer
 from metacurl.model.validation import Floats
 from metacurl.objectives import Linear, Objective
+from metacurl.online import upgrades
 from metacurl.online.loss import Loss
-from metacurl.online.state import ArrayState
+from metacurl.online.state import Arrays, ArrayState
 
 LAGS = 7
 _AVERAGES = np.array([0.5, 0.8, 0.95, 0.99])  # their memories
-_FEATURES = LAGS + len(_AVERAGES) + 1
+_BIASES = np.array([0.0, 0.95])  # memories of the forecast's own errors
+_KNOWN = LAGS + len(_AVERAGES) + 1
+_FEATURES = _KNOWN + len(_BIASES)
 _FIT_MEMORY, _ERROR_MEMORY = 0.98, 0.99
 _LITTLE_SAY = 0.25
 _NEWS = 4.0  # usual errors of a forecast; past that, it knows something that history does not
@@ -21,18 +24,19 @@ _NEWS = 4.0  # usual errors of a forecast; past that, it knows something that hi
 class Outlook(ArrayState):
     """Regresses the next gradient, at one fixed occupancy, on the gradients that are known.
 
-    Those are the forecast's, the last few, their moving averages, and the last with the same
-    label. The prediction is a linear term to add to the forecast, or to the last objective. That
-    is exact for changes of a linear cost or of a tracking target.
+    Those are the forecast's and its past errors, the last few, their moving averages, and the last
+    with the same label. The prediction is a linear term to add to the forecast, or to the last
+    objective. That is exact for changes of a linear cost or of a tracking target.
     """
 
-    state = ("episode", "history", "moments", "forecast_errors")
+    state = ("episode", "history", "biases", "moments", "forecast_errors")
 
     def __init__(self, dynamics: Dynamics) -> None:
         self._shape = dynamics.shape
         even = dynamics.with_noise(dynamics.law_from_counts(np.zeros(dynamics.outcomes)))
         self._reference = sweeps.forward(even, dynamics.uniform)
-        self.episode, self.history = 0, np.zeros((_FEATURES - 1, self._reference.pairs.size))
+        self.episode, self.history = 0, np.zeros((_KNOWN - 1, self._reference.pairs.size))
+        self.biases = np.zeros((len(_BIASES), self._reference.pairs.size))
         # A regression for each case: with a forecast or not, and under the last label or another.
         self.moments = np.zeros((2, 2, _FEATURES + 1, _FEATURES + 1))
         self.forecast_errors = np.zeros(2)  # fading sums of squares and of episodes
@@ -46,9 +50,9 @@ class Outlook(ArrayState):
         """Differences, so that with no evidence the prediction is the forecast, or no change."""
         last = self.history[0]
         features = np.zeros((_FEATURES, len(last)))
-        np.subtract(self.history[1:], last, out=features[2:])
+        np.subtract(self.history[1:], last, out=features[2:_KNOWN])
         if forecast is not None:
-            features[0] = last - forecast
+            features[0], features[_KNOWN:] = last - forecast, self.biases
         if alike is not None:
             features[1] = alike - last
         return features
@@ -100,6 +104,8 @@ class Outlook(ArrayState):
         self._fit(gradient - self.history[0], None, alike)
         if forecast is not None:
             self._fit(error, forecast, alike)
+            shares = np.maximum(1 - _BIASES, 1 / self.forecast_errors[1])[:, None]
+            self.biases = self.biases + shares * (error - self.biases)
         averages = self.history[LAGS:]
         shares = np.maximum(1 - _AVERAGES, 1 / self.episode)[:, None]
         averages = averages + shares * (gradient - averages)
@@ -111,6 +117,9 @@ class Outlook(ArrayState):
         if products.any():  # every episode counts the same, so that one upheaval does not rule
             self.moments = self.moments.copy()
             self.moments[case] = _FIT_MEMORY * self.moments[case] + products / products.trace()
+
+    def restore(self, arrays: Arrays) -> None:
+        super().restore(upgrades.outlook_state(arrays, len(_BIASES)))
 
 
 def _case(forecast: Floats | None, alike: Floats | None) -> tuple[int, int]:

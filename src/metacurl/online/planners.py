@@ -26,7 +26,7 @@ _ANYWHERE = 1e-6  # initial mass spread over all states, so that a plan serves a
 # An upheaval makes every expert's record look alike, and then the weights fall back on these.
 # The forecast, the outlook and the last plan have 1.
 PRIOR = (
-    {"same label": 0.01, "doubted forecast": 0.001}
+    {"same label": 0.01, "doubted forecast": 0.001, "plain forecast": 0.1}
     | {f"{age} ago": 0.01 for age in range(2, LAGS + 1)}
     | {f"mirror {rate:g}": 0.001 for rate in RATES}
 )
@@ -37,6 +37,7 @@ class Planners(ArrayState):
 
     - "forecast" solves the forecast, corrected by the `Outlook`. It is called "doubted forecast"
       while the correction all but replaces it.
+    - "plain forecast" solves it as it is, for objectives whose changes are not linear.
     - "outlook" solves the objective that the `Outlook` expects from history alone.
     - "1 ago" to "7 ago" and "same label" replay the solutions of past objectives.
     - "mirror" experts take small steps, which no opponent can exploit.
@@ -71,18 +72,20 @@ class Planners(ArrayState):
         proposals = self._from_history(label) if len(self.recent) else {}
         if request.forecast is None:
             return proposals or {"uniform": request.estimate.uniform_policy()}
-        estimate, forecast = request.estimate, Loss.of(request.forecast, request.estimate.shape)
+        forecast, alike = Loss.of(request.forecast, request.estimate.shape), self._alike(label)
         gradient = request.notes["forecast"] = self.outlook.gradient(forecast)
-        alike = self._alike(label)
         change = self.outlook.change(gradient, alike)
-        overdone = self.outlook.is_implausible(change)
-        guess = forecast if overdone else self.outlook.shifted(forecast, change)
-        iterations = _AFRESH * self.iterations
-        plan = improve(estimate, guess, iterations=iterations, constraints=request.constraints)
-        if overdone or self.outlook.is_news(gradient, alike):
-            return {"forecast": plan.policy}
-        doubted = self.outlook.doubts(gradient, alike)
-        return {"doubted forecast" if doubted else "forecast": plan.policy} | proposals
+        if self.outlook.is_implausible(change):
+            return {"forecast": self._follow(forecast, request)}
+        name = "doubted forecast" if self.outlook.doubts(gradient, alike) else "forecast"
+        plans = {name: self._follow(self.outlook.shifted(forecast, change), request)}
+        if change.any():
+            plans["plain forecast"] = self._follow(forecast, request)
+        return plans if self.outlook.is_news(gradient, alike) else plans | proposals
+
+    def _follow(self, guess: Objective, request: Request) -> Floats:
+        iterations, limits = _AFRESH * self.iterations, request.constraints
+        return improve(request.estimate, guess, iterations=iterations, constraints=limits).policy
 
     def _from_history(self, label: str) -> dict[str, Floats]:
         planned = self.expected_labels.index(label) if label in self.expected_labels else 0

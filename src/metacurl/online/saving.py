@@ -14,11 +14,12 @@ from metacurl.model import Dynamics
 from metacurl.model import validation as check
 from metacurl.model.links import Links, Table
 from metacurl.model.space import Space
+from metacurl.online import upgrades
 from metacurl.online.estimators import NoiseEstimator, PooledEstimator
 from metacurl.online.kernel import KernelEstimator
 from metacurl.online.learner import GreedyMDCURL, MetaCURL
 from metacurl.online.parts import BaseLearner, Estimator, Experts, Weighting
-from metacurl.online.planners import ForecastPlanner, Planners
+from metacurl.online.planners import PRIOR, ForecastPlanner, Planners
 from metacurl.online.restarts import Restarts
 from metacurl.online.state import Arrays, enumerated, listed, nested, within
 from metacurl.online.store import read_arrays, write_arrays
@@ -72,6 +73,8 @@ def load(
         kind: Any = next(kind for kind in _BUILT_IN if kind.__name__ == name)
         if kind is Restarts:
             settings["base_learner"] = base_learner
+        if kind is AdaHedge:
+            settings["prior"] = upgrades.expert_prior(settings["prior"], PRIOR)
         return kind(dynamics, **settings) if kind in _ON_DYNAMICS else kind(**settings)
 
     if "greedy" in recipe:

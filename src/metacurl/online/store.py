@@ -15,7 +15,7 @@ from metacurl.errors import InputError, reason
 from metacurl.online.state import Arrays, nested, within
 from metacurl.writing import replacing
 
-FORMAT = 1
+FORMAT = 2  # earlier ones are read too: see `upgrades`
 LOCK_WAIT = 10.0  # seconds
 
 
@@ -73,13 +73,13 @@ def read_arrays(path: str | os.PathLike[str], *, kind: str) -> Arrays:
     try:
         with stream, np.load(stream, allow_pickle=False) as archive:
             version = int(archive["format"])
-            members = dict(archive) if version == FORMAT else {}
+            members = dict(archive) if 1 <= version <= FORMAT else {}
     except Exception as error:  # broken bytes reach zipfile, zlib and NumPy's header parser
         raise damaged from error
     if version > FORMAT:
         raise InputError(
-            f"{path} has format {version}, from a newer metacurl; this one reads format {FORMAT}. "
-            "Upgrade metacurl"
+            f"{path} has format {version}, from a newer metacurl; this one reads up to "
+            f"format {FORMAT}. Upgrade metacurl"
         )
     arrays = within("arrays", members)
     if str(members.get("digest")) != _digest(arrays):

@@ -6,12 +6,16 @@ from numpy.typing import ArrayLike
 from metacurl.errors import InputError
 from metacurl.model import validation as check
 from metacurl.model.validation import Floats
+from metacurl.online import upgrades
 from metacurl.online.bins import Bins
 from metacurl.online.filters import Directions, FilterBank
 from metacurl.online.labels import Labels, as_label
+from metacurl.online.revision import Revision
 from metacurl.online.state import Arrays, ArrayState
 
-_MEMORY = 0.96  # of the overall frequencies, the sample sizes and the leading pattern
+_MEMORY = 0.96  # of the overall frequencies and the sample sizes
+_PATTERN_MEMORY = 0.99
+_LEAST_KEPT = 0.3  # of each chance, when it is revised
 _ECHO = 0.7  # of the departures with which a new one is compared
 _MOST_WEIGHT = 1.5  # of a row with more samples than usual; at 2, a quick filter would not settle
 
@@ -28,13 +32,15 @@ class NoiseTracker(ArrayState):
     [[0.99, 0.01], [0.99, 0.01]]
     """
 
-    state = ("episode", "totals", "samples", "echo", "persistence", "labels", "bins", "bank")
+    state = (
+        "episode", "totals", "samples", "echo", "persistence", "labels", "bins", "bank", "revision",
+    )  # fmt: skip
 
     def __init__(self, steps: int, outcomes: int) -> None:
         self.shape = check.as_size(steps, "steps"), check.as_size(outcomes, "outcomes")
         self.episode, self.labels, self.bins = 0, Labels(), Bins(steps, outcomes)
         columns = self.bins.size
-        self.bank = FilterBank(steps, columns)
+        self.bank, self.revision = FilterBank(steps, columns), Revision(steps, columns)
         self.totals, self.samples = np.zeros(columns), np.zeros(steps)  # both fade
         self.echo, self.persistence = np.zeros((steps, columns)), np.zeros((columns, columns))
         self._laws: dict[int | None, Floats] = {}  # over bins, until the next update
@@ -44,16 +50,19 @@ class NoiseTracker(ArrayState):
         label = self.labels.place(as_label(context))
         if not self.episode:
             return np.full(self.shape, 1 / self.shape[1])
-        if label not in self._laws:
-            self._laws[label] = self._predict(label, self._directions())
-        return self.bins.spread(self._laws[label].copy(), label)
+        law = self._filtered(label)
+        revised = law + self.revision.change(law, self._filtered(None))
+        return self.bins.spread(_unit(np.maximum(revised, _LEAST_KEPT * law)), label)
 
     def _overall(self) -> Floats:
         return _unit(self.totals + 0.1 / len(self.totals))
 
-    def _predict(self, label: int | None, directions: Directions) -> Floats:
-        floor = np.outer(0.3 / (self.samples + 3), self._overall())
-        return _unit(np.maximum(self.bank.predict(label, directions), floor))
+    def _filtered(self, label: int | None) -> Floats:
+        if label not in self._laws:
+            floor = np.outer(0.3 / (self.samples + 3), self._overall())
+            predicted = self.bank.predict(label, self._directions())
+            self._laws[label] = _unit(np.maximum(predicted, floor))
+        return self._laws[label]
 
     def _directions(self) -> Directions:
         """The pattern over outcomes in which departures persist most, such as calm against busy."""
@@ -89,6 +98,7 @@ class NoiseTracker(ArrayState):
 
     def _recombine(self, shares: Floats) -> None:
         self.bank.recombine(shares)
+        self.revision.recombine(shares)
         self.totals, self.echo = self.totals @ shares, self.echo @ shares
         self.persistence, self._laws = shares.T @ self.persistence @ shares, {}
 
@@ -97,7 +107,7 @@ class NoiseTracker(ArrayState):
         directions, samples = self._directions(), counts.sum(axis=1)
         if self.episode == 1:
             self.bank.begin_at(_unit(counts.sum(axis=0)))
-        law = self._laws[label] if label in self._laws else self._predict(label, directions)
+        law, level = self._filtered(label), self._filtered(None)
         self.totals = _MEMORY * self.totals + counts.sum(axis=0)
         self.samples = _MEMORY * self.samples + samples
         usual = self.samples * (1 - _MEMORY) / (1 - _MEMORY**self.episode)
@@ -109,13 +119,17 @@ class NoiseTracker(ArrayState):
         cautious = _unit(0.9 * law + 0.1 * self._overall() + 0.3 / max(samples.sum(), 1))
         noise = (samples * worth * worth) @ _variances(cautious, directions) / len(samples)
         self.bank.update(table, label, directions, np.maximum(noise, 1e-30))
+        if self.episode > 1:  # the first had no prediction
+            self.revision.update(law, level, table)
 
         departure = self.bank.slow_waves(table - self._overall())
         agreement = departure.T @ self.echo
-        self.persistence = _MEMORY * self.persistence + agreement + agreement.T
+        self.persistence = _PATTERN_MEMORY * self.persistence + agreement + agreement.T
         self.echo = _ECHO * self.echo + departure
 
     def restore(self, arrays: Arrays) -> None:
+        new_revision = Revision(self.shape[0], self.bins.size).export()
+        arrays = upgrades.tracker_state(arrays, new_revision)
         whole = arrays.keys() >= self.export().keys()
         if not whole or arrays["bins/counts"].shape[1:] != self.shape:
             raise InputError(f"these arrays are not the state of a {self!r}")

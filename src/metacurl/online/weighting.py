@@ -11,6 +11,8 @@ from metacurl.model.validation import Floats
 from metacurl.online.parts import Weighting
 from metacurl.online.state import ArrayState
 
+_MOST_BEHIND = 10  # gaps; an expert has no say there, and can come back soon once it is right
+
 
 def softmax(logits: Floats, axis: int | None = None) -> Floats:
     odds = np.exp(logits - logits.max(axis=axis, keepdims=True))
@@ -109,9 +111,9 @@ class AdaHedge(ExpertTable):
     """AdaHedge (de Rooij et al., 2014) with a fading memory: the default, which has no scale.
 
     Weights are proportional to prior * exp(2 * R / gap). The regrets R, and the sum `gap` of what
-    the learner lost above the mix loss, are both multiplied by `discount` in each round. An
-    expert that `prior` does not name has the prior 1. The `favourite` has all the weight
-    for as long as it leads and there is no gap.
+    the learner lost above the mix loss, are both multiplied by `discount` in each round, and no
+    regret falls more than 10 gaps behind. An expert that `prior` does not name has the prior 1.
+    The `favourite` has all the weight for as long as it leads and there is no gap.
     """
 
     state = ("names", "table", "gap")
@@ -150,9 +152,9 @@ class AdaHedge(ExpertTable):
         after = before + (loss - np.asarray(losses))
         growth = self._odds(names, after).sum() / self._odds(names, before).sum()
         above_mix_loss = after.max() - before.max() + self.gap / 2 * math.log(growth)
-        self.write(names, after)
-        self.table = self.discount * self.table
-        self.gap = self.discount * (self.gap + max(float(above_mix_loss), 0.0))
+        gap = self.gap + max(float(above_mix_loss), 0.0)
+        self.write(names, np.maximum(after, after.max() - _MOST_BEHIND * gap) if gap else after)
+        self.table, self.gap = self.discount * self.table, self.discount * gap
 
     def __repr__(self) -> str:
         return f"AdaHedge(discount={self.discount:g})"
