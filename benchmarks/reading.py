@@ -1,18 +1,15 @@
 """The time to read a large file of sessions, against a careful hand-written pandas reading.
 
-Run `python benchmarks/reading.py [CARS]`. Each reading runs in a process of its own, so that
-its peak memory is its own.
+Each reading runs in a process of its own, so that its peak memory is its own.
 """
 
-import multiprocessing
-import resource
+import json
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import measure
 import numpy as np
 import pandas as pd
 
@@ -56,38 +53,38 @@ def by_hand(path: Path) -> pd.DataFrame:
     return frame.sort_values(["plug_in", "device"], ignore_index=True)
 
 
-def measure(read: Callable[[Path], pd.DataFrame], path: Path) -> tuple[float, float, tuple]:
-    """Seconds, peak GiB, and totals by which to compare the results."""
+READERS = {"`read_sessions`": with_metacurl, "pandas by hand": by_hand}
+
+
+def time_one(name: str, path: Path) -> None:
+    """Leave the seconds, and totals by which to compare the readings, beside the file."""
     start = time.perf_counter()
-    frame = read(path)
+    frame = READERS[name](path)
     seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    gib = peak / 2 ** (30 if sys.platform == "darwin" else 20)
     stay = (frame["plug_out"] - frame["plug_in"]).dt.total_seconds().sum()
-    return seconds, gib, (len(frame), round(stay), round(frame["energy_kwh"].sum()))
-
-
-def in_new_process(function: Callable, *arguments: object) -> tuple:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+    totals = len(frame), round(stay), round(frame["energy_kwh"].sum())
+    path.with_suffix(".json").write_text(json.dumps([seconds, totals]))
 
 
 def run(cars: int = 100_000) -> str:
     """A Markdown table of both readings of `cars` cars' sessions."""
+    found = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "sessions.csv"
-        in_new_process(simulate, path, cars)
-        ours, theirs = (in_new_process(measure, read, path) for read in (with_metacurl, by_hand))
-    if ours[2] != theirs[2]:
-        raise RuntimeError(f"the readings differ: {ours[2]} and {theirs[2]}")
+        simulate(path, cars)
+        for name in READERS:
+            _, peak = measure.process(__file__, name, path)
+            found.append((peak, *json.loads(path.with_suffix(".json").read_text())))
+    peaks, times, totals = zip(*found, strict=True)
+    if totals[0] != totals[1]:
+        raise RuntimeError(f"the readings differ: {totals}")
     rows = [
-        f"| {name} | {seconds:.1f} | {gib:.2f} | {seconds / theirs[0]:.2f} |"
-        for name, (seconds, gib, _) in {"`read_sessions`": ours, "pandas by hand": theirs}.items()
+        (name, measure.shown(taken), f"{peak:.2f} GiB", f"{times[1] / taken:.1f}×")
+        for name, taken, peak in zip(READERS, times, peaks, strict=True)
     ]
-    title = f"{cars:,} cars, {DAYS} days, {ours[2][0]:,} rows"
-    header = f"| {title} | Seconds | Peak GiB | Time against pandas |"
-    return "\n".join([header, "|---|---:|---:|---:|", *rows])
+    title = f"{cars:,} cars, {DAYS} days, {totals[0][0]:,} rows"
+    return measure.table([title, "Time", "Peak memory", "Speed"], rows)
 
 
 if __name__ == "__main__":
-    print(run(*map(int, sys.argv[1:])))
+    time_one(sys.argv[1], Path(sys.argv[2]))

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 
+import measure
 import numpy as np
 from scipy.special import softmax
 
@@ -68,8 +69,7 @@ def row(learner: str, worlds: list[list[study.Scenario]]) -> list[str]:
 
 def run(learners: Iterable[str] = LEARNERS) -> str:
     headers = ["Noise", "Learner", *(f"T = {length:,}" for length in LENGTHS)]
-    rows = [[*headers, "Exponent", "Over seeds", "Theorem"], ["---"] * 2 + ["--:"] * 8]
-    measures = [["Noise", "T", "Δ^p", "Δ^p_∞", "Δ^π*"], ["---"] + ["--:"] * 4]
+    rows, measures = [], []
     for noise, bound in THEOREM.items():
         worlds = [[ring(noise, length, seed) for length in LENGTHS] for seed in range(SEEDS)]
         for learner in learners:
@@ -77,7 +77,8 @@ def run(learners: Iterable[str] = LEARNERS) -> str:
         for world in (worlds[0][0], worlds[0][-1]):
             values = study.non_stationarity(world).to_frame().iloc[0]
             measures.append([noise, f"{len(world):,}", *(f"{value:,.4g}" for value in values)])
-    return "\n\n".join("\n".join(f"| {' | '.join(r)} |" for r in t) for t in (rows, measures))
+    growth = measure.table([*headers, "Exponent", "Over seeds", "Theorem"], rows)
+    return f"{growth}\n\n{measure.table(['Noise', 'T', 'Δ^p', 'Δ^p_∞', 'Δ^π*'], measures)}"
 
 
 if __name__ == "__main__":

@@ -192,7 +192,7 @@ def variants() -> list[tuple[str, bool, Make, AbstractContextManager]]:
         ("Its revision", False, default, change(revision.Revision, "change", lambda *_: 0.0)),
         ("The outlook", False, default, change(outlook.Outlook, "change", no_change)),
         ("The outlook", True, default, change(outlook.Outlook, "change", no_change)),
-        ("The test for news", True, default, change(outlook, "_NEWS", np.inf)),
+        ("The test for news", True, default, change(outlook, "_NEWS", 1e100)),
         ("The replays", False, without(*"234567"), nullcontext()),
         ("The prior over experts", False, no_prior, nullcontext()),
         ("The mirror experts", False, without("mirror"), nullcontext()),

@@ -155,6 +155,13 @@ def test_adahedge_has_no_scale_and_follows_a_new_leader():
     assert rules[0].weights("ab")[1] > 0.99
 
 
+def test_adahedge_tells_close_experts_apart_soon_after_an_upheaval():
+    rule = online.AdaHedge()
+    for losses in np.array([[1000, 0], [0, 1000], *[[0, 1]] * 40], float):
+        rule.update("ab", losses, rule.weights("ab") @ losses)
+    assert rule.weights("ab")[0] > 0.9
+
+
 def test_the_forecast_planner_keeps_no_plan(tmp_path):
     planned, unplanned = (mc.MetaCURL(DYNAMICS, experts=online.ForecastPlanner(50)) for _ in "ab")
     assert relative_regrets([goal(1)] * 3, [goal(1)] * 3, learner=planned)[1:].max() < 0.01

@@ -11,7 +11,11 @@ from metacurl.model.validation import Floats
 from metacurl.online.parts import Weighting
 from metacurl.online.state import ArrayState
 
-_MOST_BEHIND = 10  # gaps; an expert has no say there, and can come back soon once it is right
+# So far behind, an expert has no say, and can still come back soon once it is right.
+_GAPS_BEHIND, _ROUNDS_BEHIND = 10, 3
+# A gap far above the differences between the experts in play is left from an upheaval, and keeps
+# the weights from moving. It fades faster.
+_STALE_GAP, _FASTEST_FADING = 30, 0.8
 
 
 def softmax(logits: Floats, axis: int | None = None) -> Floats:
@@ -111,9 +115,10 @@ class AdaHedge(ExpertTable):
     """AdaHedge (de Rooij et al., 2014) with a fading memory: the default, which has no scale.
 
     Weights are proportional to prior * exp(2 * R / gap). The regrets R, and the sum `gap` of what
-    the learner lost above the mix loss, are both multiplied by `discount` in each round, and no
-    regret falls more than 10 gaps behind. An expert that `prior` does not name has the prior 1.
-    The `favourite` has all the weight for as long as it leads and there is no gap.
+    the learner lost above the mix loss, are both multiplied by `discount` in each round. No
+    expert falls hopelessly behind, and a gap that an upheaval has left fades faster. An expert
+    that `prior` does not name has the prior 1. The `favourite` has all the weight for as long as
+    it leads and there is no gap.
     """
 
     state = ("names", "table", "gap")
@@ -148,12 +153,15 @@ class AdaHedge(ExpertTable):
         return odds / odds.sum()
 
     def update(self, names: Sequence[str], losses: Floats, loss: float) -> None:
-        before = self.read(names)[0]
+        before, weights = self.read(names)[0], self.weights(names)
         after = before + (loss - np.asarray(losses))
         growth = self._odds(names, after).sum() / self._odds(names, before).sum()
         above_mix_loss = after.max() - before.max() + self.gap / 2 * math.log(growth)
         gap = self.gap + max(float(above_mix_loss), 0.0)
-        self.write(names, np.maximum(after, after.max() - _MOST_BEHIND * gap) if gap else after)
+        most_behind = max(_GAPS_BEHIND * gap, _ROUNDS_BEHIND * np.ptp(losses))
+        self.write(names, np.maximum(after, after.max() - most_behind))
+        deviation = math.sqrt(weights @ (losses - weights @ losses) ** 2)
+        gap = min(gap, max(_FASTEST_FADING * gap, _STALE_GAP * deviation))
         self.table, self.gap = self.discount * self.table, self.discount * gap
 
     def __repr__(self) -> str:
