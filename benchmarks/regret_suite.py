@@ -120,6 +120,10 @@ def misleading_hints() -> str:
     )
 
 
+def no_revision() -> AbstractContextManager:
+    return patch.object(revision.Revision, "change", lambda *_: 0.0)
+
+
 def true_label() -> str:
     rows = []
     for name, forecasts in (("no forecast", False), ("with a forecast", True)):
@@ -130,6 +134,15 @@ def true_label() -> str:
         )  # fmt: skip
         rows.append((f"`tanks-weekly`, {name}", without, with_label, with_label / without))
     return table(["Regret", "No label", "True label", "Ratio"], rows)
+
+
+def unlabelled_cycle() -> str:
+    def weekly() -> float:
+        return mean([regret(mc.MetaCURL, world("tanks-weekly", seed)) for seed in FEW_SEEDS])
+
+    with no_revision():
+        unrevised = weekly()
+    return table(["`tanks-weekly`, no label", "Ratio"], [("No revision", unrevised / weekly())])
 
 
 def invariance() -> str:
@@ -189,7 +202,7 @@ def variants() -> list[tuple[str, bool, Make, AbstractContextManager]]:
         ("Its drift", False, default, change(hypotheses, "DRIFTS", np.zeros(2))),
         ("Its bands, but for the mean", False, default, change(filters, "BAND_EDGES", (1,))),
         ("Its pattern", False, default, change(online.NoiseTracker, "_directions", fixed_pattern)),
-        ("Its revision", False, default, change(revision.Revision, "change", lambda *_: 0.0)),
+        ("Its revision", False, default, no_revision()),
         ("The outlook", False, default, change(outlook.Outlook, "change", no_change)),
         ("The outlook", True, default, change(outlook.Outlook, "change", no_change)),
         ("The test for news", True, default, change(outlook, "_NEWS", 1e100)),
@@ -244,6 +257,7 @@ SECTIONS = {
     "suite": suite,
     "hints": misleading_hints,
     "label": true_label,
+    "cycle": unlabelled_cycle,
     "invariance": invariance,
     "ablation": ablation,
     "hostile": hostile,
