@@ -76,6 +76,7 @@ def test_a_forecast_that_says_nothing_is_doubted(true, name):
 def test_a_forecast_of_a_sudden_change_is_believed(error):
     objectives = [goal(day // 15) for day in range(16)]
     noisy = [each + Linear(error * COSTS[day % 8]) for day, each in enumerate(objectives)]
+    assert relative_regrets(objectives, noisy)[15] < 0.1
     learner, rng = mc.MetaCURL(DYNAMICS), np.random.default_rng(0)
     for day in range(15):  # with few samples, the experts' records stay close
         learner.plan(noisy[day])

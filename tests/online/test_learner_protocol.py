@@ -137,6 +137,7 @@ def test_files_of_each_format_load_whole(name):
     assert learner.episode == 3
     result = learner.observe(*episode(learner.dynamics, 3))
     assert sum(result.weights.values()) == pytest.approx(1)
+    np.testing.assert_allclose(learner.plan().sum(axis=2), 1)
     np.testing.assert_allclose(learner.plan(episode(learner.dynamics, 4)[0]).sum(axis=2), 1)
 
 

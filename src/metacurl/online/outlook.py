@@ -84,8 +84,9 @@ class Outlook(ArrayState):
     def is_news(self, forecast: Floats, alike: Floats | None) -> bool:
         """Whether no error explains how far a forecast is from both the last and the expected."""
         from_last = self.history[0] - forecast
-        from_expected = from_last + self.change(None, alike)
-        return self.is_implausible(from_last) and self.is_implausible(from_expected)
+        if not self.is_implausible(from_last):
+            return False
+        return self.is_implausible(from_last + self.change(None, alike))
 
     def shifted(self, objective: Objective, change: Floats) -> Objective:
         if not change.any():
